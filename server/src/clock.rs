@@ -25,7 +25,12 @@ impl Clock {
 
     /// Starts at the real time and moves only by [`advance`](Self::advance).
     pub fn manual() -> Self {
-        Self { manual: Some(Arc::new(AtomicI64::new(Self::system().now().0))) }
+        Self::manual_from(Self::system().now())
+    }
+
+    /// The same, from another time.
+    pub fn manual_from(start: Time) -> Self {
+        Self { manual: Some(Arc::new(AtomicI64::new(start.0))) }
     }
 
     /// The time.
