@@ -1,4 +1,4 @@
-# The tools that the checks need, apart from Rust. The libraries are for mypy to read.
+# The tools that the checks need, apart from Rust. The libraries train the published methods.
 channels:
   - conda-forge
 dependencies:
@@ -14,3 +14,7 @@ dependencies:
   - numpy=2.5
   - onnx=1.21
   - pytorch-cpu=2.10
+  - pandas=3.0
+  - pyarrow=24
+  - scikit-learn=1.9
+  - scipy=1.18

@@ -8,6 +8,7 @@ mod import;
 mod recordings;
 mod rehearsal;
 mod replay;
+mod reproduce;
 mod trials;
 
 use std::process::ExitCode;
@@ -25,6 +26,7 @@ enum Command {
     ExportTensors(export::Arguments),
     Import(import::Arguments),
     Replay(replay::Arguments),
+    Reproduce(reproduce::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -36,6 +38,7 @@ fn main() -> ExitCode {
         Command::ExportTensors(arguments) => export::run(&arguments),
         Command::Import(arguments) => import::run(&arguments),
         Command::Replay(arguments) => replay::run(&arguments),
+        Command::Reproduce(arguments) => reproduce::run(&arguments),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
