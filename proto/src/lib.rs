@@ -1,5 +1,6 @@
 //! The gRPC API of StillYou, and the few rules of the wire format that protobuf cannot express.
 
+mod codec;
 mod face;
 pub mod limits;
 pub mod rows;

@@ -29,4 +29,5 @@ pub mod server;
 mod session;
 mod signals;
 mod store;
+pub mod threads;
 mod wording;

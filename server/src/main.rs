@@ -3,15 +3,17 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use stillyou::cli::Cli;
+use stillyou::{cli::Cli, threads};
+use tokio::runtime::Builder;
 
 /// A batch makes many small allocations, and glibc's allocator took a sixth of the server's time.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-#[tokio::main]
-async fn main() -> ExitCode {
-    match Cli::parse().run().await {
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let runtime = Builder::new_multi_thread().worker_threads(threads::for_doors()).enable_all().build();
+    match runtime.map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(cli.run())) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");

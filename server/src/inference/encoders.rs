@@ -1,10 +1,6 @@
 //! Embeds the windows of all sessions, in shared calls to each modality's network.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex, PoisonError},
-    thread,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
@@ -12,9 +8,13 @@ use stillyou_engine::{bundle::Bundle, modality::Modality, tracker::Embedded, win
 use stillyou_proto::v1::Phone;
 
 use super::Network;
-use crate::{batcher::Batcher, refusal::Refusal};
+use crate::{
+    batcher::{Batcher, Worker},
+    refusal::Refusal,
+};
 
-/// One caller's share of a queue, so that a long batch or a profile's samples leave room for others.
+/// One caller's share of a queue, so that a long batch or a profile's samples leave room for others. It
+/// also bounds a call to a network, whose working memory then stays in the processor's cache.
 const WINDOWS_AT_ONCE: usize = 32;
 
 /// A bundle, ready to run.
@@ -24,16 +24,14 @@ pub struct Encoders {
 }
 
 impl Encoders {
-    /// Loads every encoder of `bundle`, once per worker. Half the cores are left to the rest.
+    /// Loads every encoder of `bundle`. They compute on the current runtime, which should be a lane's.
     pub fn start(bundle: Arc<Bundle>) -> Result<Self> {
-        let workers = thread::available_parallelism()?.get().div_ceil(2);
         let mut queues = BTreeMap::new();
         for modality in Modality::ALL {
             let Some(encoder) = bundle.encoder(modality) else { continue };
-            let networks: Result<Vec<_>> = (0..workers).map(|_| Network::load(encoder)).collect();
-            let networks = networks.with_context(|| format!("cannot run the {} encoder", modality.name()))?;
-            let idle = Arc::new(Mutex::new(networks));
-            queues.insert(modality, Batcher::spawn(workers, move |inputs| run(idle.clone(), inputs)));
+            let network = Network::load(encoder)
+                .with_context(|| format!("cannot run the {} encoder", modality.name()))?;
+            queues.insert(modality, Batcher::spawn([network]));
         }
         Ok(Self { bundle, queues })
     }
@@ -64,13 +62,12 @@ impl Encoders {
     }
 }
 
-async fn run(idle: Arc<Mutex<Vec<Network>>>, inputs: Vec<Vec<f32>>) -> Result<Vec<Vec<f32>>, Refusal> {
-    let outputs = tokio::task::spawn_blocking(move || {
-        let idle = || idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut network = idle().pop().context("every network is stuck")?;
-        let outputs = network.run(&inputs.concat());
-        idle().push(network);
-        outputs
-    });
-    Ok(outputs.await.context("inference crashed")?.context("inference failed")?)
+impl Worker<Vec<f32>, Vec<f32>> for Network {
+    async fn work(&mut self, inputs: Vec<Vec<f32>>) -> Result<Vec<Vec<f32>>, Refusal> {
+        let mut outputs = Vec::with_capacity(inputs.len());
+        for some in inputs.chunks(WINDOWS_AT_ONCE) {
+            outputs.extend(self.run(&some.concat()).context("inference failed")?);
+        }
+        Ok(outputs)
+    }
 }

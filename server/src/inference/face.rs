@@ -14,7 +14,12 @@ use stillyou_engine::{
 use stillyou_proto::{limits, v1::Face};
 
 use super::Network;
-use crate::{batcher::Batcher, config::FaceSettings, crypto::sha256, refusal::Refusal};
+use crate::{
+    batcher::{Batcher, Worker},
+    config::FaceSettings,
+    crypto::sha256,
+    refusal::Refusal,
+};
 
 /// A loaded face model. It computes on the caller's thread.
 pub struct FaceModel {
@@ -88,11 +93,10 @@ impl Faces {
             settings.calibration.iter().all(fits),
             "face.calibration is not for this model and preprocessing; run `stillyou-lab calibrate-face` again"
         );
-        let model = Arc::new(Mutex::new(model));
         Ok(Self {
             calibration: settings.calibration.clone(),
             size_px: (settings.width_px, settings.height_px),
-            queue: Batcher::spawn(1, move |images| run(model.clone(), images)),
+            queue: Batcher::spawn([Arc::new(Mutex::new(model))]),
         })
     }
 
@@ -109,10 +113,13 @@ impl Faces {
 }
 
 /// One image at a time, since many face models fix their batch at one.
-async fn run(model: Arc<Mutex<FaceModel>>, images: Vec<Vec<u8>>) -> Result<Vec<FacePrint>, Refusal> {
-    let prints = tokio::task::spawn_blocking(move || {
-        let mut model = model.lock().unwrap_or_else(PoisonError::into_inner);
-        images.iter().map(|rgb| model.embed(rgb)).collect::<Result<Vec<_>>>()
-    });
-    Ok(prints.await.context("the face model crashed")?.context("the face model failed")?)
+impl Worker<Vec<u8>, FacePrint> for Arc<Mutex<FaceModel>> {
+    async fn work(&mut self, images: Vec<Vec<u8>>) -> Result<Vec<FacePrint>, Refusal> {
+        let model = self.clone();
+        let prints = tokio::task::spawn_blocking(move || {
+            let mut model = model.lock().unwrap_or_else(PoisonError::into_inner);
+            images.iter().map(|rgb| model.embed(rgb)).collect::<Result<Vec<_>>>()
+        });
+        Ok(prints.await.context("the face model crashed")?.context("the face model failed")?)
+    }
 }

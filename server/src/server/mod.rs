@@ -19,7 +19,6 @@ use crate::{
     clock::Clock,
     config::Config,
     crypto::keyring::Keyring,
-    inference::{Encoders, Faces},
     reload,
     session::Phones,
     signals::Transmitter,
@@ -54,16 +53,10 @@ impl Server {
         }
         let draining = CancellationToken::new();
         let guard = draining.clone().drop_guard();
-        let encoders = Encoders::start(bundle.clone())?;
-        let faces = config.face.as_ref().map(Faces::start).transpose()?;
         let doors = Arc::new(Doors {
-            phones: Arc::new(Phones::new(
-                authority.clone(),
-                keyring.clone(),
-                encoders,
-                faces,
-                &config.limits,
-            )),
+            phones: Arc::new(
+                Phones::start(authority.clone(), keyring.clone(), bundle.clone(), config).await?,
+            ),
             checker: Checker::new(authority.clone(), keyring.clone(), config.identity_provider.as_ref())?,
             transmitter: Transmitter::new(config, authority.clone()).await?.map(Arc::new),
             gate: Gate::new(authority.store.clone()),

@@ -10,7 +10,7 @@ use stillyou_proto::{
     v1::{AttachResponse, Attachment, Signed},
 };
 
-use super::Phones;
+use super::{Phones, device::user_key};
 use crate::{
     crypto::{
         device_key::{Claimed, DeviceKey, Verified},
@@ -61,7 +61,8 @@ impl Phones {
         check_phone(&phone).map_err(|invalid| invalid.within("phone"))?;
         let ticket = Ticket::decode(&attachment.ticket).ok_or(Refusal::BadTicket)?;
         let key = &ticket.key;
-        let signed_in_at = ticket.verify(&self.user_key(key.user()).await?.ok_or(Refusal::BadTicket)?)?;
+        let signed_in_at =
+            ticket.verify(&user_key(store, &self.keyring, key.user()).await?.ok_or(Refusal::BadTicket)?)?;
 
         let mut lock = store.lock(key.user()).await?.ok_or(Refusal::BadTicket)?;
         let last = lock.device(id).await?.map(|known| known.session_id);

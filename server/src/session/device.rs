@@ -4,10 +4,13 @@ use anyhow::Context;
 use stillyou_engine::ids::{SessionKey, UserId};
 use stillyou_proto::v1::Phone;
 
-use super::Phones;
 use crate::{
-    crypto::{device_key::DeviceKey, keyring::UserKey},
+    crypto::{
+        device_key::DeviceKey,
+        keyring::{Keyring, UserKey},
+    },
     refusal::Refusal,
+    store::Store,
 };
 
 /// One user's key on one installation.
@@ -18,8 +21,7 @@ pub(super) struct Device {
 
 impl Device {
     /// The device attached to a session, if there are both.
-    pub(super) async fn of_session(phones: &Phones, key: &SessionKey) -> Result<Option<Self>, Refusal> {
-        let store = &phones.authority.store;
+    pub(super) async fn of_session(store: &Store, key: &SessionKey) -> Result<Option<Self>, Refusal> {
         let row = store.session(key).await?;
         let Some(id) = row.as_ref().and_then(|row| row.state.device()) else { return Ok(None) };
         let Some(device) = store.device(key.user(), id).await? else { return Ok(None) };
@@ -28,9 +30,10 @@ impl Device {
     }
 }
 
-impl Phones {
-    pub(super) async fn user_key(&self, user: &UserId) -> Result<Option<UserKey>, Refusal> {
-        let wrapped = self.authority.store.user_key(user).await?;
-        Ok(wrapped.map(|wrapped| self.keyring.open(user, wrapped)).transpose()?)
-    }
+pub(super) async fn user_key(
+    store: &Store,
+    keyring: &Keyring,
+    user: &UserId,
+) -> Result<Option<UserKey>, Refusal> {
+    Ok(store.user_key(user).await?.map(|wrapped| keyring.open(user, wrapped)).transpose()?)
 }

@@ -13,7 +13,12 @@ use stillyou_engine::{
 };
 use stillyou_proto::v1::{Ack, Batch, Disposition, Level};
 
-use super::{Phones, device::Device, profile::LoadedProfile, sample};
+use super::{
+    device::{Device, user_key},
+    lane::Lane,
+    profile::LoadedProfile,
+    sample,
+};
 use crate::{
     crypto::{
         device_key::Verified,
@@ -50,11 +55,15 @@ struct Encoded {
 }
 
 impl Live {
-    pub(super) async fn load(phones: &Phones, key: &SessionKey, device: &Device) -> Result<Self, Refusal> {
-        let row = read_row(phones, key, device).await?;
-        let user_key = phones.user_key(key.user()).await?.ok_or(Refusal::Forged)?;
-        let revision = phones.encoders.bundle().revision();
-        let tracker = match phones.authority.store.checkpoint(key, revision).await? {
+    pub(super) async fn load(lane: &Lane, key: &SessionKey, device: &Device) -> Result<Self, Refusal> {
+        Self::around(lane, read_row(lane, key, device).await?, device).await
+    }
+
+    async fn around(lane: &Lane, row: SessionRow, device: &Device) -> Result<Self, Refusal> {
+        let key = &row.key;
+        let user_key = user_key(&lane.store, &lane.keyring, key.user()).await?.ok_or(Refusal::Forged)?;
+        let revision = lane.encoders.bundle().revision();
+        let tracker = match lane.store.checkpoint(key, revision).await? {
             Some(sealed) => {
                 rmp_serde::from_slice(&user_key.open(Content::Checkpoint(key.session()), sealed)?)
                     .context("a checkpoint is damaged")?
@@ -62,11 +71,11 @@ impl Live {
             None => Tracker::default(),
         };
         Ok(Self {
-            profile: LoadedProfile::load(phones, &row, device, &user_key).await?,
+            profile: LoadedProfile::load(lane, &row, device, &user_key).await?,
             row,
             user_key,
             tracker,
-            checkpointed_at: phones.authority.clock.now(),
+            checkpointed_at: lane.authority.clock.now(),
             windower: Windower::default(),
             windowed: None,
         })
@@ -75,45 +84,45 @@ impl Live {
     /// Scores and commits a batch. If another writer gets to the session first, catches up and tries again.
     pub(super) async fn accept(
         &mut self,
-        phones: &Phones,
+        lane: &Lane,
         device: &Device,
         batch: &Verified<Batch>,
     ) -> Result<Ack, Refusal> {
-        let clock = &phones.authority.clock;
+        let clock = &lane.authority.clock;
         let stamp = stamp(batch);
         let mut encoded = None;
         for _ in 0..ATTEMPTS {
             let now = clock.now();
             let mut state = self.row.state.clone();
-            let arrival = state.receive(stamp, &phones.authority.rules().policy, now);
+            let arrival = state.receive(stamp, &lane.authority.rules().policy, now);
             if state == self.row.state {
                 // With nothing to commit, only a read can show that this answer is current.
-                if Box::pin(self.catch_up(phones, device)).await? {
+                if Box::pin(self.catch_up(lane, device)).await? {
                     continue;
                 }
-                return Ok(self.ack(phones, stamp, arrival?));
+                return Ok(self.ack(lane, stamp, arrival?));
             }
             let arrival = arrival?;
             if encoded.is_none() && matches!(arrival, Arrival::Counted(_)) {
-                let face = self.embed_face(phones, batch, now).await?;
-                let windows = phones.encoders.embed(self.cut(stamp, batch, device), &device.phone).await?;
+                let face = self.embed_face(lane, batch, now).await?;
+                let windows = lane.encoders.embed(self.cut(stamp, batch, device), &device.phone).await?;
                 encoded = Some(Encoded { windows, face });
             }
-            if self.commit(phones, device, state, arrival, encoded.as_ref(), now).await? {
-                return Ok(self.ack(phones, stamp, arrival));
+            if self.commit(lane, device, state, arrival, encoded.as_ref(), now).await? {
+                return Ok(self.ack(lane, stamp, arrival));
             }
-            Box::pin(self.catch_up(phones, device)).await?;
+            Box::pin(self.catch_up(lane, device)).await?;
         }
         Err(Refusal::Overloaded)
     }
 
     async fn embed_face(
         &self,
-        phones: &Phones,
+        lane: &Lane,
         batch: &Batch,
         now: Time,
     ) -> Result<Option<(i64, FacePrint)>, Refusal> {
-        match (&phones.faces, &batch.face) {
+        match (&lane.faces, &batch.face) {
             (Some(faces), Some(face)) if self.tracker.wants_face(now) => {
                 Ok(Some((face.time_us, faces.embed(face).await?)))
             }
@@ -138,15 +147,15 @@ impl Live {
     /// Returns false if another writer came first.
     async fn commit(
         &mut self,
-        phones: &Phones,
+        lane: &Lane,
         device: &Device,
         mut state: Session,
         arrival: Arrival,
         encoded: Option<&Encoded>,
         now: Time,
     ) -> Result<bool, Refusal> {
-        let rules = phones.authority.rules();
-        let (bundle, policy) = (phones.encoders.bundle(), &rules.policy);
+        let rules = lane.authority.rules();
+        let (bundle, policy) = (lane.encoders.bundle(), &rules.policy);
         let mut scored = Scored::default();
         let mut next_tracker = None;
         if let (Arrival::Counted(timing), Some(Encoded { windows, face })) = (arrival, encoded)
@@ -155,7 +164,7 @@ impl Live {
             let tracker = next_tracker.insert(self.tracker.clone());
             let context = Context { bundle, policy, profile: &self.profile.profile, now };
             let mut outcome = tracker.observe(&mut state, timing, windows, context);
-            if let (Some((time_us, print)), Some(faces)) = (face, &phones.faces)
+            if let (Some((time_us, print)), Some(faces)) = (face, &lane.faces)
                 && let Some(moment) = timing.moment(*time_us, policy.late_after, now)
             {
                 tracker.observe_face(
@@ -177,7 +186,7 @@ impl Live {
         }
         let checkpointed_at = if scored.checkpoint.is_some() { now } else { self.checkpointed_at };
         let change = Change::new(&self.row, state, policy, now).with(scored);
-        let Some(row) = phones.authority.store.commit(change).await? else { return Ok(false) };
+        let Some(row) = lane.store.commit(change).await? else { return Ok(false) };
         self.row = row;
         self.checkpointed_at = checkpointed_at;
         if let Some(tracker) = next_tracker {
@@ -191,22 +200,22 @@ impl Live {
     }
 
     /// Adopts what other writers have committed, and says whether there was any.
-    async fn catch_up(&mut self, phones: &Phones, device: &Device) -> Result<bool, Refusal> {
-        let row = read_row(phones, &self.row.key, device).await?;
+    async fn catch_up(&mut self, lane: &Lane, device: &Device) -> Result<bool, Refusal> {
+        let row = read_row(lane, &self.row.key, device).await?;
         if (row.handle, row.version) == (self.row.handle, self.row.version) {
             return Ok(false);
         }
         if row.handle == self.row.handle && row.state.next_sequence() == self.row.state.next_sequence() {
             // No other replica has scored a batch, so ours is still the best tracker there is.
-            self.profile.refresh(phones, &row, device, &self.user_key).await?;
+            self.profile.refresh(lane, &row, device, &self.user_key).await?;
             self.row = row;
         } else {
-            *self = Self::load(phones, &row.key, device).await?;
+            *self = Self::around(lane, row, device).await?;
         }
         Ok(true)
     }
 
-    fn ack(&self, phones: &Phones, stamp: Stamp, arrival: Arrival) -> Ack {
+    fn ack(&self, lane: &Lane, stamp: Stamp, arrival: Arrival) -> Ack {
         let disposition = match arrival {
             Arrival::Counted(_) => Disposition::Counted,
             Arrival::Duplicate => Disposition::Duplicate,
@@ -214,18 +223,18 @@ impl Live {
         };
         let verdict = self.row.state.verdict(
             Level::Standard,
-            &phones.authority.rules().policy,
-            phones.authority.clock.now(),
+            &lane.authority.rules().policy,
+            lane.authority.clock.now(),
         );
         Ack { sequence: stamp.sequence, disposition: disposition.into(), decision: verdict.decision.into() }
     }
 }
 
 /// The session, unless it has since been erased or given to another device.
-async fn read_row(phones: &Phones, key: &SessionKey, device: &Device) -> Result<SessionRow, Refusal> {
-    let row = phones.authority.store.session(key).await?;
+async fn read_row(lane: &Lane, key: &SessionKey, device: &Device) -> Result<SessionRow, Refusal> {
+    let row = lane.store.session(key).await?;
     row.filter(|row| row.state.device() == Some(device.key.id())).ok_or_else(|| {
-        phones.held.invalidate(key);
+        lane.held.invalidate(key);
         Refusal::Forged
     })
 }

@@ -5,28 +5,28 @@
 
 mod attach;
 mod device;
+mod lane;
+mod lanes;
 mod live;
 mod profile;
 pub mod sample;
 
 use std::{sync::Arc, time::Duration};
 
+use anyhow::Result;
 use moka::{policy::EvictionPolicy, sync::Cache};
-use stillyou_engine::{events::check_batch, ids::SessionKey};
-use stillyou_proto::{
-    signing::Context,
-    v1::{Ack, Batch, Signed},
-};
-use tokio::sync::{Mutex, Semaphore};
+use stillyou_engine::{bundle::Bundle, ids::SessionKey};
+use stillyou_proto::v1::{Ack, Signed};
+use tokio::sync::Semaphore;
 
-use self::{device::Device, live::Live};
+use self::{
+    lane::{Held, Lane},
+    lanes::Lanes,
+};
 use crate::{
     authority::Authority,
-    config::Limits,
-    crypto::{
-        device_key::{Claimed, Verified},
-        keyring::Keyring,
-    },
+    config::Config,
+    crypto::keyring::Keyring,
     inference::{Encoders, Faces},
     refusal::Refusal,
 };
@@ -38,40 +38,40 @@ const KEPT_IDLE_FOR: Duration = Duration::from_mins(10);
 pub struct Phones {
     authority: Arc<Authority>,
     keyring: Arc<Keyring>,
-    encoders: Encoders,
-    faces: Option<Faces>,
-    admission: Semaphore,
+    lanes: Lanes<Arc<Lane>>,
+    admission: Arc<Semaphore>,
     held: Cache<SessionKey, Arc<Held>>,
 }
 
-/// A session that this replica holds. The key is outside the lock, so forgeries never wait on the owner.
-struct Held {
-    device: Device,
-    live: Mutex<Option<Live>>,
-}
-
 impl Phones {
-    /// Holds no session yet.
-    pub fn new(
+    /// Starts the lanes. Holds no session yet.
+    pub async fn start(
         authority: Arc<Authority>,
         keyring: Arc<Keyring>,
-        encoders: Encoders,
-        faces: Option<Faces>,
-        limits: &Limits,
-    ) -> Self {
+        bundle: Arc<Bundle>,
+        config: &Config,
+    ) -> Result<Self> {
+        let limits = &config.limits;
+        let faces = config.face.as_ref().map(Faces::start).transpose()?.map(Arc::new);
         let held = Cache::builder()
             .max_capacity(limits.live_sessions.get().into())
             .eviction_policy(EvictionPolicy::lru())
             .time_to_idle(KEPT_IDLE_FOR)
             .build();
-        Self {
+        let equip = {
+            let (authority, keyring, held) = (authority.clone(), keyring.clone(), held.clone());
+            move || {
+                let (store, encoders) = (authority.store.for_lane(), Encoders::start(bundle)?);
+                Ok(Arc::new(Lane { store, encoders, authority, keyring, faces, held }))
+            }
+        };
+        Ok(Self {
             authority,
             keyring,
-            encoders,
-            faces,
-            admission: Semaphore::new(limits.batches_in_flight.get().min(Semaphore::MAX_PERMITS)),
+            lanes: Lanes::start(equip).await?,
+            admission: Arc::new(Semaphore::new(limits.batches_in_flight.get().min(Semaphore::MAX_PERMITS))),
             held,
-        }
+        })
     }
 
     /// Takes one batch, and counts what became of it.
@@ -87,41 +87,13 @@ impl Phones {
         answer
     }
 
-    /// Takes one batch from signature to committed verdict.
     async fn accept(&self, signed: Option<Signed>) -> Result<Ack, Refusal> {
-        let _admitted = self.admission.try_acquire().map_err(|_| Refusal::Overloaded)?;
-        let claimed = Claimed::<Batch>::decode("batch", signed, Context::Batch)?;
-        let key =
-            SessionKey::new(claimed.unverified().user_id.clone(), claimed.unverified().session_id.clone())?;
-        let (held, batch) = self.verify(&key, claimed).await?;
-        check_batch(&batch)?;
-
-        let mut slot = held.live.lock().await;
-        let live = match &mut *slot {
-            Some(live) => live,
-            None => slot.insert(Box::pin(Live::load(self, &key, &held.device)).await?),
+        let admitted = self.admission.clone().try_acquire_owned().map_err(|_| Refusal::Overloaded)?;
+        let work = async move |lane: Arc<Lane>| {
+            let _admitted = admitted;
+            lane.accept(signed).await
         };
-        live.accept(self, &held.device, &batch).await
-    }
-
-    /// Finds the session's device, from memory if its key fits there, and checks the signature.
-    async fn verify(
-        &self,
-        key: &SessionKey,
-        mut claimed: Box<Claimed<Batch>>,
-    ) -> Result<(Arc<Held>, Verified<Batch>), Refusal> {
-        if let Some(held) = self.held.get(key) {
-            match held.device.key.verify(claimed) {
-                Ok(batch) => return Ok((held, batch)),
-                Err(unproven) => claimed = unproven,
-            }
-        }
-        let device = Box::pin(Device::of_session(self, key)).await?.ok_or(Refusal::Forged)?;
-        let batch = device.key.verify(claimed).map_err(|_| Refusal::Forged)?;
-        let id = device.key.id().clone();
-        let fresh = || Arc::new(Held { device, live: Mutex::default() });
-        let held = self.held.entry_by_ref(key).or_insert_with_if(fresh, |held| *held.device.key.id() != id);
-        Ok((held.into_value(), batch))
+        self.lanes.run(work).await
     }
 
     /// Frees the sessions that have gone silent.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Context;
 use stillyou_engine::{modality::Modality, scoring::Profile, session::Quota};
 
-use super::{Phones, device::Device, sample};
+use super::{device::Device, lane::Lane, sample};
 use crate::{
     crypto::keyring::{Content, UserKey},
     refusal::Refusal,
@@ -22,53 +22,52 @@ pub(super) struct LoadedProfile {
 
 impl LoadedProfile {
     pub(super) async fn load(
-        phones: &Phones,
+        lane: &Lane,
         row: &SessionRow,
         device: &Device,
         user_key: &UserKey,
     ) -> Result<Self, Refusal> {
         let mut loaded = Self::default();
-        loaded.refresh(phones, row, device, user_key).await?;
+        loaded.refresh(lane, row, device, user_key).await?;
         Ok(loaded)
     }
 
     /// Brings the profile in line with the device's usable samples.
     pub(super) async fn refresh(
         &mut self,
-        phones: &Phones,
+        lane: &Lane,
         row: &SessionRow,
         device: &Device,
         user_key: &UserKey,
     ) -> Result<(), Refusal> {
-        let (store, user, id) = (&phones.authority.store, row.key.user(), device.key.id());
-        let samples =
-            store.sample_set(user, id, row.state.started_at(), phones.authority.clock.now()).await?;
+        let (store, user, id) = (&lane.store, row.key.user(), device.key.id());
+        let samples = store.sample_set(user, id, row.state.started_at(), lane.authority.clock.now()).await?;
         if samples == self.samples {
             return Ok(());
         }
-        *self = match store.profile(user, id, phones.encoders.bundle().revision(), samples).await? {
+        *self = match store.profile(user, id, lane.encoders.bundle().revision(), samples).await? {
             Some(sealed) => {
                 let profile = rmp_serde::from_slice(&user_key.open(Content::Profile(id), sealed)?);
                 Self { profile: profile.context("a profile is damaged")?, samples }
             }
-            None => Self::rebuild(phones, row, device, user_key).await?,
+            None => Self::rebuild(lane, row, device, user_key).await?,
         };
         Ok(())
     }
 
     async fn rebuild(
-        phones: &Phones,
+        lane: &Lane,
         row: &SessionRow,
         device: &Device,
         user_key: &UserKey,
     ) -> Result<Self, Refusal> {
-        let (store, user, id) = (&phones.authority.store, row.key.user(), device.key.id());
+        let (store, user, id) = (&lane.store, row.key.user(), device.key.id());
         let mut samples = SampleSet::default();
         let mut kept = BTreeMap::new();
         let (mut surplus, mut faces) = (Vec::new(), Vec::new());
         // Newest first, in runs from one session and one description of the phone.
         let mut runs: Vec<(_, Vec<_>)> = Vec::new();
-        for stored in store.samples(user, id, row.state.started_at(), phones.authority.clock.now()).await? {
+        for stored in store.samples(user, id, row.state.started_at(), lane.authority.clock.now()).await? {
             let mut fits = |modality| {
                 let count = kept.entry(modality).or_insert(0);
                 *count += 1;
@@ -100,11 +99,11 @@ impl LoadedProfile {
         let mut sessions = Vec::new();
         for ((_, phone), mut windows) in runs.into_iter().rev() {
             windows.reverse();
-            let embedded = phones.encoders.embed(windows, &phone).await?;
+            let embedded = lane.encoders.embed(windows, &phone).await?;
             sessions
                 .push(embedded.into_iter().map(|(window, embedding)| (window.modality, embedding)).collect());
         }
-        let bundle = phones.encoders.bundle();
+        let bundle = lane.encoders.bundle();
         let mut profile = Profile::build(bundle, &sessions);
         profile.faces = faces;
 

@@ -1,7 +1,7 @@
 //! The one way in which a session changes: a fenced write, with all that belongs to it.
 
 use anyhow::Context;
-use sqlx::{PgConnection, PgPool};
+use sqlx::{Connection, PgConnection};
 use stillyou_engine::{
     ids::DeviceId,
     modality::Modality,
@@ -13,11 +13,11 @@ use stillyou_engine::{
 use stillyou_proto::v1::Level;
 
 use super::{
-    SessionRow, Store, column, devices, evidence, models,
+    Kept, SessionRow, Store, column, devices, evidence, models,
     timestamp::At,
     verdict_log::{self, Entry},
 };
-use crate::refusal::Refusal;
+use crate::{batcher::Worker, refusal::Refusal};
 
 /// The next version of a session.
 pub struct Change {
@@ -123,16 +123,20 @@ impl Store {
     }
 }
 
-pub(super) async fn group(pool: PgPool, changes: Vec<Change>) -> Result<Vec<Option<SessionRow>>, Refusal> {
-    let won = if changes.iter().all(Change::fits_one_statement) {
-        write_sessions(&mut *pool.acquire().await?, &changes).await?
-    } else {
-        let mut transaction = pool.begin().await?;
-        let won = write(&mut transaction, &changes).await?;
-        transaction.commit().await?;
-        won
-    };
-    Ok(changes.into_iter().zip(won).map(|(change, won)| won.then_some(change.row)).collect())
+impl Worker<Change, Option<SessionRow>> for Kept {
+    async fn work(&mut self, changes: Vec<Change>) -> Result<Vec<Option<SessionRow>>, Refusal> {
+        let mut connection = self.take().await?;
+        let won = if changes.iter().all(Change::fits_one_statement) {
+            write_sessions(&mut connection, &changes).await?
+        } else {
+            let mut transaction = connection.begin().await?;
+            let won = write(&mut transaction, &changes).await?;
+            transaction.commit().await?;
+            won
+        };
+        self.keep(connection);
+        Ok(changes.into_iter().zip(won).map(|(change, won)| won.then_some(change.row)).collect())
+    }
 }
 
 /// Writes changes as the last act of a transaction, and says of each whether it passed the fence.

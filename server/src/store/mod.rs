@@ -5,6 +5,7 @@
 
 mod api_keys;
 mod commit;
+mod connection;
 mod devices;
 mod evidence;
 mod export;
@@ -18,17 +19,12 @@ mod user_lock;
 mod users;
 mod verdict_log;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use secrecy::ExposeSecret;
-use sqlx::{
-    Executor, PgPool,
-    postgres::{PgConnectOptions, PgPoolOptions},
-};
+use anyhow::Result;
+use sqlx::{Executor, PgPool, postgres::PgConnectOptions};
 use stillyou_engine::ids::SessionKey;
 
-use self::sessions::StoredSession;
 pub use self::{
     commit::{Change, NewSample, Scored},
     devices::DeviceRow,
@@ -39,22 +35,23 @@ pub use self::{
     sessions::{Handle, SessionRow},
     user_lock::UserLock,
 };
+use self::{
+    connection::{Kept, connect_options, pool},
+    sessions::StoredSession,
+};
 use crate::{batcher::Batcher, config::Database, refusal::Refusal};
 
-/// Groups of commits, and of reads, in flight at once: one runs while the other is on the wire.
-const WORKERS: usize = 2;
+/// Groups of checks' reads in flight at once: one runs while the other is on the wire.
+const READERS: usize = 2;
 
-/// The timeouts release a frozen replica's locks. The rest keeps each statement on one plan, by index,
-/// even if that plan was made while the tables were empty.
-const SESSION_SETTINGS: &str = "SET statement_timeout = '5s'; SET idle_in_transaction_session_timeout = '5s'; \
-     SET default_transaction_isolation = 'read committed'; SET plan_cache_mode = force_generic_plan; \
-     SET enable_seqscan = off; SET jit = off";
+/// What a lane has for loading sessions, beside one connection for reads and one for commits.
+const LANE_CONNECTIONS: u32 = 2;
 
 /// A handle on the database. Cheap to clone.
 #[derive(Clone)]
 pub struct Store {
     pool: PgPool,
-    /// Checks have connections of their own, so that telemetry cannot starve them.
+    /// For the API keys of checks and for health, which no other work may starve.
     check_pool: PgPool,
     reads: Arc<Batcher<SessionKey, Option<StoredSession>>>,
     commits: Arc<Batcher<Change, Option<SessionRow>>>,
@@ -65,26 +62,21 @@ impl Store {
     pub async fn connect(config: &Database) -> Result<Self> {
         let options = connect_options(config)?;
         schema::check(&options).await?;
-        let pool = |connections: u32| {
-            PgPoolOptions::new()
-                .max_connections(connections)
-                .acquire_timeout(Duration::from_secs(2))
-                .test_before_acquire(false)
-                .after_connect(|connection, _| {
-                    Box::pin(async { connection.execute(SESSION_SETTINGS).await.map(drop) })
-                })
-                .connect_lazy_with(options.clone())
-        };
-        let (check_pool, commit_pool) = (pool(WORKERS as u32 + 1), pool(WORKERS as u32));
-        let readers = check_pool.clone();
-        Ok(Self {
-            pool: pool(config.connections.get()),
-            check_pool,
-            reads: Arc::new(Batcher::spawn(WORKERS, move |keys| sessions::read(readers.clone(), keys))),
-            commits: Arc::new(Batcher::spawn(WORKERS, move |changes| {
-                commit::group(commit_pool.clone(), changes)
-            })),
-        })
+        Ok(Self::lazy(&options, config.connections.get(), READERS))
+    }
+
+    /// The same database, through connections and queues of its own on the current runtime.
+    pub fn for_lane(&self) -> Self {
+        Self::lazy(&self.pool.connect_options(), LANE_CONNECTIONS, 1)
+    }
+
+    fn lazy(options: &PgConnectOptions, connections: u32, readers: usize) -> Self {
+        Self {
+            pool: pool(options, connections),
+            check_pool: pool(options, 1),
+            reads: Arc::new(Batcher::spawn((0..readers).map(|_| Kept::new(options)))),
+            commits: Arc::new(Batcher::spawn([Kept::new(options)])),
+        }
     }
 
     /// Succeeds if the database answers.
@@ -92,16 +84,6 @@ impl Store {
         self.check_pool.execute("SELECT 1").await?;
         Ok(())
     }
-}
-
-fn connect_options(config: &Database) -> Result<PgConnectOptions> {
-    let url = config
-        .url
-        .as_ref()
-        .context("database.url is not set; set it in the config file or STILLYOU_DATABASE__URL")?;
-    let options: PgConnectOptions =
-        url.expose_secret().parse().context("database.url is not a Postgres URL")?;
-    Ok(options.application_name("stillyou"))
 }
 
 /// One column of a group of rows, to bind as an array for `unnest`.

@@ -1,17 +1,16 @@
 //! Reads sessions.
 
-use std::{fmt, str::FromStr};
+use std::{collections::VecDeque, fmt, str::FromStr};
 
 use anyhow::Context;
-use sqlx::PgPool;
 use stillyou_engine::{
     ids::{SessionKey, UserId},
     session::Session,
     time::Time,
 };
 
-use super::{Store, column, timestamp::At, verdict_log::Logged};
-use crate::refusal::Refusal;
+use super::{Kept, Store, column, timestamp::At, verdict_log::Logged};
+use crate::{batcher::Worker, refusal::Refusal};
 
 /// Builds a query for [`StoredSession`]s from what follows its select list, where `s` is `sessions`.
 macro_rules! select_sessions {
@@ -60,7 +59,7 @@ pub struct SessionRow {
 }
 
 /// A row whose state is not parsed yet, so that a damaged one fails only its own caller.
-#[derive(Clone, sqlx::FromRow)]
+#[derive(sqlx::FromRow)]
 pub(super) struct StoredSession {
     user_id: String,
     session_id: String,
@@ -90,21 +89,26 @@ impl StoredSession {
     }
 }
 
-pub(super) async fn read(pool: PgPool, keys: Vec<SessionKey>) -> Result<Vec<Option<StoredSession>>, Refusal> {
-    let mut rows = select_sessions!(
-        "FROM unnest($1::text[], $2::text[]) AS k (user_id, session_id),
-         LATERAL (SELECT * FROM sessions WHERE user_id = k.user_id AND session_id = k.session_id LIMIT 1) s"
-    )
-    .bind(column(&keys, |key| key.user().as_str()))
-    .bind(column(&keys, SessionKey::session))
-    .fetch_all(&pool)
-    .await?;
-    rows.sort_unstable_by(|a, b| a.name().cmp(&b.name()));
-    let find = |key: &SessionKey| {
-        let index = rows.binary_search_by_key(&(key.user().as_str(), key.session()), StoredSession::name);
-        rows.get(index.ok()?).cloned()
-    };
-    Ok(column(&keys, find))
+impl Worker<SessionKey, Option<StoredSession>> for Kept {
+    async fn work(&mut self, keys: Vec<SessionKey>) -> Result<Vec<Option<StoredSession>>, Refusal> {
+        let mut connection = self.take().await?;
+        let rows = select_sessions!(
+            "FROM unnest($1::text[], $2::text[]) AS k (user_id, session_id),
+             LATERAL (SELECT * FROM sessions WHERE user_id = k.user_id AND session_id = k.session_id LIMIT 1) s"
+        )
+        .bind(column(&keys, |key| key.user().as_str()))
+        .bind(column(&keys, SessionKey::session))
+        .fetch_all(&mut connection)
+        .await?;
+        self.keep(connection);
+        // A key that is named twice has two rows. They tend to come in the order of the keys.
+        let mut rows = VecDeque::from(rows);
+        let take = |key: &SessionKey| {
+            let index = rows.iter().position(|row| row.name() == (key.user().as_str(), key.session()))?;
+            rows.remove(index)
+        };
+        Ok(column(&keys, take))
+    }
 }
 
 impl Store {
