@@ -51,10 +51,12 @@ impl Scorer {
         let youth = youth(self.references.get(&modality).map_or(0.0, Reference::weight), fit);
         let by_session = ratio(Basis::Both).or_else(|| ratio(Basis::Session));
         let ratio = by_session.map(|ratio| excuse(ratio, youth, embedding.say())).or(by_profile)?;
-        let opinion = self.opinions.values().map(Opinion::ratio).sum();
+        let opinion: f32 = self.opinions.values().map(Opinion::ratio).sum();
         let most = if opinion < REJECTS_BELOW { 0.0 } else { CLIP };
         let share = if embedding.unlisted && fit.coherence.is_some() { UNLISTED_SHARE } else { 1.0 };
-        Some(Evidence { log_odds: share * fit.weight * ratio.clamp(-CLIP, most), profile: opinion })
+        let log_odds = share * fit.weight * ratio.clamp(-CLIP, most);
+        // A damaged reference must not put a NaN in the session's state, which would never open again.
+        (log_odds + opinion).is_finite().then_some(Evidence { log_odds, profile: opinion })
     }
 
     /// A window's log-likelihood ratio by all the references that can speak to it, before any weight

@@ -130,6 +130,17 @@ proptest! {
     }
 
     #[test]
+    fn trust_never_rises_without_evidence_or_an_authentication(steps in history()) {
+        let mut run = Run::new();
+        for step in steps {
+            let before = run.session.trust.at(run.now, &run.policy);
+            run.take(step);
+            let earned = matches!(step, Step::Pass | Step::SignInAgain | Step::Batch { log_odds: 0.0.., .. });
+            prop_assert!(earned || run.session.trust.at(run.now, &run.policy) <= before, "{step:?}");
+        }
+    }
+
+    #[test]
     fn a_stricter_level_never_allows_more(steps in history()) {
         let run = Run::after(steps);
         let [low, standard, high] = [Level::Low, Level::Standard, Level::High]
