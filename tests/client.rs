@@ -1,7 +1,5 @@
 //! The Rust client against the real server, over a network and with a key that both fail.
 
-mod network;
-
 use std::{
     sync::{
         Arc,
@@ -10,7 +8,6 @@ use std::{
     time::Duration,
 };
 
-use network::Network;
 use stillyou::{
     demo::phone::{Activity, Person, SimulatedPhone},
     local,
@@ -20,7 +17,7 @@ use stillyou_client::{
 };
 use stillyou_proto::v1::{Decision, EndRequest, GetCountersRequest, Sensor};
 
-use crate::harness::{PASSKEY, SECOND, USER, World, eventually};
+use crate::harness::{Network, PASSKEY, SECOND, USER, World, eventually};
 
 /// A hardware key, which does not sign while the phone is locked.
 struct Key {

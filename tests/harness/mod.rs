@@ -1,6 +1,7 @@
 //! A server on a database of its own, with a stepped clock, and the backend's calls to it.
 
 mod handset;
+pub mod network;
 pub mod provider;
 
 use std::{
@@ -23,6 +24,7 @@ use tonic::{Code, Status};
 
 pub use self::{
     handset::Handset,
+    network::Network,
     provider::{Provider, STRONG_ACR},
 };
 

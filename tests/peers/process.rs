@@ -54,7 +54,7 @@ pub fn output(command: &mut Command) -> String {
 
 /// Dropping it sends SIGKILL, and shows its log if the test is failing.
 pub struct Process {
-    child: Child,
+    pub child: Child,
     log: NamedTempFile,
 }
 

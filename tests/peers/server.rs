@@ -1,12 +1,12 @@
 //! `stillyou serve` as an operator sets it up: TLS from a private authority, API keys and a config file.
 
-use std::{fs, path::PathBuf, process::Command};
+use std::{fs, net::SocketAddr, path::PathBuf, process::Command};
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use sqlx::{Connection, PgConnection};
 use stillyou::local::{self, ApiKey};
 use tempfile::TempDir;
-use tonic::transport::{Certificate, Channel, ClientTlsConfig};
+use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint};
 
 use crate::{
     harness::{Provider, STRONG_ACR, new_database, provider::ISSUER},
@@ -43,6 +43,10 @@ impl Server {
     }
 
     pub async fn set_up() -> Self {
+        Self::set_up_on(new_database().await).await
+    }
+
+    pub async fn set_up_on(database: String) -> Self {
         let server = Self {
             process: None,
             grpc: Port::new(),
@@ -50,7 +54,7 @@ impl Server {
             provider: Provider::new().await,
             authority: new_authority(),
             folder: tempfile::tempdir().unwrap(),
-            database: new_database().await,
+            database,
         };
         fs::write(server.ca_file(), server.authority.pem()).unwrap();
         server.certify(&server.authority, &[NAME, "127.0.0.1"]);
@@ -120,9 +124,13 @@ impl Server {
     }
 
     pub fn channel(&self) -> Channel {
+        self.endpoint(self.grpc.address()).connect_lazy()
+    }
+
+    /// The way to whatever shows this server's certificate at `address`.
+    pub fn endpoint(&self, address: SocketAddr) -> Endpoint {
         let tls = ClientTlsConfig::new().ca_certificate(Certificate::from_pem(self.authority.pem()));
-        let endpoint = Channel::from_shared(format!("https://{}", self.grpc.address())).unwrap();
-        endpoint.tls_config(tls).unwrap().connect_lazy()
+        Channel::from_shared(format!("https://{address}")).unwrap().tls_config(tls).unwrap()
     }
 
     pub async fn sql(&self) -> PgConnection {
