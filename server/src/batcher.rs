@@ -3,7 +3,11 @@
 //! Nothing waits for a group to fill: a group is whatever queued while the workers were busy, and
 //! what the tasks that are ready to run add to it.
 
-use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{
+    panic::AssertUnwindSafe,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use anyhow::anyhow;
 use futures_util::FutureExt;
@@ -13,7 +17,7 @@ use tokio::{
     time::timeout,
 };
 
-use crate::refusal::Refusal;
+use crate::{metrics::queue::Queue, refusal::Refusal, traces};
 
 const LARGEST_GROUP: usize = 256;
 const LONGEST_QUEUE: usize = 16 * LARGEST_GROUP;
@@ -32,28 +36,35 @@ pub trait Worker<I, O>: Send + 'static {
 /// A bounded queue in front of some workers.
 pub struct Batcher<I, O> {
     queue: mpsc::Sender<Job<I, O>>,
+    metrics: &'static Queue,
 }
 
 impl<I: Send + 'static, O: Send + 'static> Batcher<I, O> {
     /// Runs the workers on the current runtime, until dropped.
-    pub fn spawn(workers: impl IntoIterator<Item = impl Worker<I, O>>) -> Self {
+    pub fn spawn(metrics: &'static Queue, workers: impl IntoIterator<Item = impl Worker<I, O>>) -> Self {
         let (queue, jobs) = mpsc::channel(LONGEST_QUEUE);
         let jobs = Arc::new(Mutex::new(jobs));
         for mut worker in workers {
             let jobs = jobs.clone();
             tokio::spawn(async move {
                 while let Some(group) = next_group(&jobs).await {
+                    let (jobs, started) = (group.len(), Instant::now());
+                    metrics.waiting.dec_by(jobs as i64);
                     serve(&mut worker, group).await;
+                    metrics.worked(jobs, started.elapsed());
                 }
             });
         }
-        Self { queue }
+        Self { queue, metrics }
     }
 
     /// Queues `input` and waits for its output. A full queue refuses at once.
     pub async fn submit(&self, input: I) -> Result<O, Refusal> {
         let (caller, output) = oneshot::channel();
-        self.queue.try_send((input, caller)).map_err(|_| Refusal::Overloaded)?;
+        let _span = traces::stage(self.metrics.name);
+        let slot = self.queue.try_reserve().map_err(|_| Refusal::Overloaded)?;
+        self.metrics.waiting.inc();
+        slot.send((input, caller));
         output.await.map_err(|_| anyhow!("a worker dropped its job"))?
     }
 }
@@ -92,6 +103,7 @@ mod tests {
     use futures_util::future::join_all;
 
     use super::*;
+    use crate::metrics::queue::READS;
 
     /// Pairs each input with the size of its group.
     struct Counter;
@@ -105,7 +117,7 @@ mod tests {
 
     #[tokio::test]
     async fn concurrent_callers_share_a_group_and_get_their_own_outputs() {
-        let batcher = Batcher::spawn([Counter]);
+        let batcher = Batcher::spawn(&READS, [Counter]);
         let outputs = join_all((0..20).map(|input| batcher.submit(input))).await;
         for (input, output) in outputs.into_iter().enumerate() {
             assert_eq!(output.unwrap(), (input, 20));
@@ -114,14 +126,14 @@ mod tests {
 
     #[tokio::test]
     async fn a_full_queue_refuses_at_once() {
-        let batcher = Batcher::spawn([Counter]);
+        let batcher = Batcher::spawn(&READS, [Counter]);
         let _slots = batcher.queue.try_reserve_many(LONGEST_QUEUE).unwrap();
         assert!(matches!(batcher.submit(0).await, Err(Refusal::Overloaded)));
     }
 
     #[tokio::test]
     async fn a_crash_fails_one_group_and_no_later_one() {
-        let batcher = Batcher::spawn([Counter]);
+        let batcher = Batcher::spawn(&READS, [Counter]);
         assert!(matches!(batcher.submit(usize::MAX).await, Err(Refusal::Broken(_))));
         assert_eq!(batcher.submit(7).await.unwrap(), (7, 1));
     }

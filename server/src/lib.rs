@@ -30,4 +30,5 @@ mod session;
 mod signals;
 mod store;
 pub mod threads;
+mod traces;
 mod wording;

@@ -4,12 +4,16 @@ mod admin;
 mod envoy;
 mod gateway;
 mod http;
+mod meter;
 mod session;
 mod status;
 mod telemetry;
 mod verdict;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
+};
 
 use anyhow::{Result, anyhow};
 use envoy_types::pb::envoy::service::auth::v3::authorization_server::AuthorizationServer;
@@ -24,6 +28,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status, metadata::MetadataMap, service::Routes};
 
+pub use self::meter::Meter;
 use crate::{
     api_key::{Gate, Role},
     authority::Authority,
@@ -72,6 +77,10 @@ pub struct Doors {
     pub keyring: Arc<Keyring>,
     /// Checks API keys.
     pub gate: Gate,
+    /// Counts, times and traces calls.
+    pub meter: Meter,
+    /// Whether Postgres answered when it was last asked.
+    pub database_up: AtomicBool,
     /// Cancelled when the server starts to shut down.
     pub draining: CancellationToken,
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use axum::{
+    Extension,
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
@@ -56,7 +57,7 @@ impl From<Refusal> for Status {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let (_, status) = self.codes();
+        let (code, status) = self.codes();
         let header = match status {
             StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, "Bearer".to_owned())]),
             StatusCode::SERVICE_UNAVAILABLE => {
@@ -64,6 +65,7 @@ impl IntoResponse for Refusal {
             }
             _ => None,
         };
-        (status, header, self.tell()).into_response()
+        // For the meter, since 503 alone does not tell overload from a fault.
+        (status, header, Extension(code), self.tell()).into_response()
     }
 }

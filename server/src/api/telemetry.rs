@@ -8,7 +8,11 @@ use stillyou_proto::v1::{
 use tokio::time::timeout;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{Doors, PATIENCE, out_of_patience};
+use super::{
+    Doors, PATIENCE,
+    meter::{Door, Outcome},
+    out_of_patience,
+};
 use crate::refusal::Refusal;
 
 #[tonic::async_trait]
@@ -25,12 +29,15 @@ impl TelemetryService for Doors {
         &self,
         request: Request<Streaming<StreamRequest>>,
     ) -> Result<Response<Self::StreamStream>, Status> {
-        let state = (request.into_inner(), self.phones.clone(), self.draining.child_token());
-        let acks = stream::try_unfold(state, async |(mut batches, phones, draining)| {
+        let state =
+            (request.into_inner(), self.phones.clone(), self.meter.clone(), self.draining.child_token());
+        let acks = stream::try_unfold(state, async |(mut batches, phones, meter, draining)| {
             let next = draining.run_until_cancelled(batches.message()).await.ok_or(Refusal::Draining)?;
             let Some(StreamRequest { batch }) = next? else { return Ok(None) };
-            let ack = timeout(PATIENCE, phones.receive(batch)).await.map_err(out_of_patience)??;
-            Ok(Some((StreamResponse { ack: Some(ack) }, (batches, phones, draining))))
+            let answer =
+                async { Ok(timeout(PATIENCE, phones.receive(batch)).await.map_err(out_of_patience)??) };
+            let ack = meter.measure(Door::Stream, answer, Outcome::of).await?;
+            Ok(Some((StreamResponse { ack: Some(ack) }, (batches, phones, meter, draining))))
         });
         Ok(Response::new(acks.boxed()))
     }

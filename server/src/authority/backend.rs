@@ -54,8 +54,15 @@ impl Authority {
     ) -> Result<(SessionRow, bool), Refusal> {
         let (lock, row) = self.lock(key).await?;
         let round = reference::round(row.handle, challenge_id).ok_or(Conflict::UnknownChallenge)?;
-        self.commit(lock, &row, |state, now| Ok(state.report(round, step_up, &self.rules().policy, now)?))
-            .await
+        let counter = match step_up {
+            StepUp::Passed(_) => &self.metrics.step_ups_passed,
+            StepUp::Failed => &self.metrics.step_ups_failed,
+        };
+        let report =
+            |state: &mut Session, now| Ok(state.report(round, step_up, &self.rules().policy, now)?);
+        let (row, applied) = self.commit(lock, &row, report).await?;
+        counter.inc_by(applied.into());
+        Ok((row, applied))
     }
 
     /// Ends a session.

@@ -18,7 +18,8 @@ pub struct Rules {
     pub policy: Policy,
     /// Changes whenever the policy does.
     pub revision: String,
-    pub(super) model_revision: String,
+    /// Identifies the bundle that the server scores with.
+    pub model_revision: String,
 }
 
 impl Rules {

@@ -151,8 +151,11 @@ impl Checker {
         if let Some(step_up) = token.authentication.filter(|_| token.steps_up)
             && row.as_ref().is_some_and(|row| row.state.clone().answer(level, step_up, policy, now))
         {
-            row =
-                Some(authority.apply(key, |state, now| _ = state.answer(level, step_up, policy, now)).await?);
+            let mut passed = false;
+            row = Some(
+                authority.apply(key, |state, now| passed = state.answer(level, step_up, policy, now)).await?,
+            );
+            authority.metrics.step_ups_passed.inc_by(passed.into());
         }
         Ok(row)
     }

@@ -2,6 +2,7 @@
 
 mod dev;
 mod export;
+mod health;
 mod keys;
 mod output;
 mod records;
@@ -41,6 +42,8 @@ enum Command {
     Dev(dev::Dev),
     /// Run the production server; it fetches nothing, and needs its database, key and TLS settings
     Serve,
+    /// Succeed only if the server on this machine is ready; for a container's health check
+    Health,
     /// Create or upgrade the database's tables
     Migrate,
     /// Create, list and revoke API keys
@@ -76,6 +79,7 @@ impl Cli {
             Command::Demo => demo::run().await,
             Command::Dev(dev) => dev.run(load()?).await,
             Command::Serve => serve::run(load()?).await,
+            Command::Health => health::run(&load()?.0).await,
             Command::Migrate => output::line(format!(
                 "The database has schema {}.",
                 store::migrate(&load()?.0.database).await?

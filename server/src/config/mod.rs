@@ -53,6 +53,7 @@ pub struct Config {
     pub limits: Limits,
     pub retention: Retention,
     pub log: Log,
+    pub traces: Option<Traces>,
     pub policy: Policy,
 }
 
@@ -125,6 +126,21 @@ pub struct Retention {
 pub struct Log {
     pub format: LogFormat,
     pub filter: String,
+}
+
+/// Where OpenTelemetry traces go, and for how many calls.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[allow(missing_docs)]
+pub struct Traces {
+    pub collector: String,
+    pub ca: Option<PathBuf>,
+    #[serde(default = "one_percent")]
+    pub sample_percent: f64,
+}
+
+fn one_percent() -> f64 {
+    1.0
 }
 
 /// How log events are written.

@@ -10,6 +10,7 @@ use stillyou_proto::v1::Phone;
 use super::Network;
 use crate::{
     batcher::{Batcher, Worker},
+    metrics::queue::WINDOWS,
     refusal::Refusal,
 };
 
@@ -31,7 +32,7 @@ impl Encoders {
             let Some(encoder) = bundle.encoder(modality) else { continue };
             let network = Network::load(encoder)
                 .with_context(|| format!("cannot run the {} encoder", modality.name()))?;
-            queues.insert(modality, Batcher::spawn([network]));
+            queues.insert(modality, Batcher::spawn(&WINDOWS, [network]));
         }
         Ok(Self { bundle, queues })
     }

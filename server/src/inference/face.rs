@@ -18,6 +18,7 @@ use crate::{
     batcher::{Batcher, Worker},
     config::FaceSettings,
     crypto::sha256,
+    metrics::queue::FACES,
     refusal::Refusal,
 };
 
@@ -96,7 +97,7 @@ impl Faces {
         Ok(Self {
             calibration: settings.calibration.clone(),
             size_px: (settings.width_px, settings.height_px),
-            queue: Batcher::spawn([Arc::new(Mutex::new(model))]),
+            queue: Batcher::spawn(&FACES, [Arc::new(Mutex::new(model))]),
         })
     }
 

@@ -24,7 +24,7 @@ use tonic::{
 use tower::{BoxError, ServiceBuilder};
 
 use crate::{
-    api::{Doors, PATIENCE, out_of_patience},
+    api::{Doors, Meter, PATIENCE, out_of_patience},
     config::Tls,
 };
 
@@ -44,6 +44,7 @@ pub(super) fn grpc(
     address: SocketAddr,
     tls: Option<&Tls>,
     routes: Routes,
+    meter: Meter,
     draining: CancellationToken,
 ) -> Result<Listening> {
     // A phone that loses its signal sends no goodbye.
@@ -58,6 +59,7 @@ pub(super) fn grpc(
         .map_err(|error: BoxError| Status::from(out_of_patience(error)))
         .timeout(PATIENCE);
     let serving = builder
+        .layer(meter)
         .layer(in_time)
         .add_routes(routes)
         .serve_with_incoming_shutdown(incoming.with_nodelay(Some(true)), draining.cancelled_owned());

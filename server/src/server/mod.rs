@@ -2,7 +2,11 @@
 
 mod listen;
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{
+    net::SocketAddr,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use anyhow::Result;
 use futures_util::future::try_join;
@@ -12,7 +16,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tonic_health::{ServingStatus, server::HealthReporter};
 
 use crate::{
-    api::{Doors, SERVICES},
+    api::{Doors, Meter, SERVICES},
     api_key::Gate,
     authority::Authority,
     check::Checker,
@@ -22,6 +26,7 @@ use crate::{
     reload,
     session::Phones,
     signals::Transmitter,
+    traces::Tracer,
 };
 
 /// How many `Watch` streams a replica serves at once. Each polls the log.
@@ -41,6 +46,7 @@ pub struct Server {
     pub http_address: SocketAddr,
     serving: JoinHandle<Result<((), ())>>,
     draining: DropGuard,
+    tracer: Option<Tracer>,
 }
 
 impl Server {
@@ -53,6 +59,7 @@ impl Server {
         }
         let draining = CancellationToken::new();
         let guard = draining.clone().drop_guard();
+        let tracer = config.traces.as_ref().map(Tracer::new).transpose()?;
         let doors = Arc::new(Doors {
             phones: Arc::new(
                 Phones::start(authority.clone(), keyring.clone(), bundle.clone(), config).await?,
@@ -62,6 +69,8 @@ impl Server {
             gate: Gate::new(authority.store.clone()),
             watchers: Arc::new(Semaphore::new(WATCHERS)),
             tls: config.tls.is_some(),
+            meter: Meter::new(tracer.clone()),
+            database_up: true.into(),
             draining: draining.clone(),
             authority: authority.clone(),
             keyring,
@@ -70,13 +79,14 @@ impl Server {
         let (health, health_service) = tonic_health::server::health_reporter();
         report(&health, ServingStatus::Serving).await;
         let routes = doors.clone().grpc_routes()?.add_service(health_service);
-        let (address, grpc) = listen::grpc(config.listen, config.tls.as_ref(), routes, draining.clone())?;
+        let (address, grpc) =
+            listen::grpc(config.listen, config.tls.as_ref(), routes, doors.meter.clone(), draining.clone())?;
         let (http_address, http) =
             listen::http(config.http_address(), config.tls.as_ref(), doors.clone()).await?;
         authority.adopt(config.policy.clone()).await?;
         tracing::info!(%address, %http_address, tls = doors.tls, bundle = bundle.revision(), policy = authority.rules().revision, "listening");
 
-        tokio::spawn(watch_health(authority.clone(), health, draining.clone()));
+        tokio::spawn(watch_health(doors.clone(), health));
         spawn_until(
             &draining,
             keep_house(authority.clone(), doors.phones.clone(), config.retention.evidence),
@@ -87,7 +97,13 @@ impl Server {
         if let Some(file) = config.file.clone() {
             spawn_until(&draining, reload::follow(file, bundle, authority));
         }
-        Ok(Self { address, http_address, serving: tokio::spawn(try_join(grpc, http)), draining: guard })
+        Ok(Self {
+            address,
+            http_address,
+            serving: tokio::spawn(try_join(grpc, http)),
+            draining: guard,
+            tracer,
+        })
     }
 
     /// Stops listening, lets calls in flight finish, and tells streaming phones to connect again.
@@ -96,6 +112,9 @@ impl Server {
         match timeout(DRAIN, self.serving).await {
             Ok(served) => _ = served??,
             Err(_) => tracing::warn!("some connections did not close in time"),
+        }
+        if let Some(tracer) = self.tracer {
+            tracer.stop().await;
         }
         tracing::info!("stopped");
         Ok(())
@@ -116,19 +135,17 @@ async fn keep_house(authority: Arc<Authority>, phones: Arc<Phones>, keep_evidenc
     }
 }
 
-async fn watch_health(authority: Arc<Authority>, health: HealthReporter, draining: CancellationToken) {
+async fn watch_health(doors: Arc<Doors>, health: HealthReporter) {
     let watch = async {
-        let mut reported = ServingStatus::Serving;
         loop {
             tokio::time::sleep(TICK).await;
-            let up = matches!(timeout(3 * TICK, authority.store.ping()).await, Ok(Ok(())));
-            let status = if up { ServingStatus::Serving } else { ServingStatus::NotServing };
-            if std::mem::replace(&mut reported, status) != status {
-                report(&health, status).await;
+            let up = matches!(timeout(3 * TICK, doors.authority.store.ping()).await, Ok(Ok(())));
+            if doors.database_up.swap(up, Ordering::Relaxed) != up {
+                report(&health, if up { ServingStatus::Serving } else { ServingStatus::NotServing }).await;
             }
         }
     };
-    draining.run_until_cancelled(watch).await;
+    doors.draining.run_until_cancelled(watch).await;
     report(&health, ServingStatus::NotServing).await;
 }
 

@@ -176,6 +176,7 @@ impl Live {
                 );
             }
             let Outcome { evidence, samples, face, retract_from, precious } = outcome;
+            lane.authority.metrics.scored(&evidence);
             let samples = samples.iter().map(|confirmed| sample::seal(confirmed, device, &self.user_key));
             let samples = samples.chain(face.map(|face| sample::seal_face(face, device, &self.user_key)));
             let due = precious || now >= self.checkpointed_at + CHECKPOINT_EVERY;
@@ -187,6 +188,9 @@ impl Live {
         let checkpointed_at = if scored.checkpoint.is_some() { now } else { self.checkpointed_at };
         let change = Change::new(&self.row, state, policy, now).with(scored);
         let Some(row) = lane.store.commit(change).await? else { return Ok(false) };
+        if let Some((reason, shadow)) = row.challenged_since(&self.row) {
+            lane.authority.metrics.challenged(reason, shadow);
+        }
         self.row = row;
         self.checkpointed_at = checkpointed_at;
         if let Some(tracker) = next_tracker {

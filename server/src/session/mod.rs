@@ -15,6 +15,7 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use moka::{policy::EvictionPolicy, sync::Cache};
+use prometheus_client::{metrics::gauge::ConstGauge, registry::Registry};
 use stillyou_engine::{bundle::Bundle, ids::SessionKey};
 use stillyou_proto::v1::{Ack, Signed};
 use tokio::sync::Semaphore;
@@ -29,6 +30,7 @@ use crate::{
     crypto::keyring::Keyring,
     inference::{Encoders, Faces},
     refusal::Refusal,
+    traces::Carried,
 };
 
 /// How long a silent session stays in memory. Its checkpoint brings it back.
@@ -40,6 +42,7 @@ pub struct Phones {
     keyring: Arc<Keyring>,
     lanes: Lanes<Arc<Lane>>,
     admission: Arc<Semaphore>,
+    admits: usize,
     held: Cache<SessionKey, Arc<Held>>,
 }
 
@@ -65,11 +68,13 @@ impl Phones {
                 Ok(Arc::new(Lane { store, encoders, authority, keyring, faces, held }))
             }
         };
+        let admits = limits.batches_in_flight.get().min(Semaphore::MAX_PERMITS);
         Ok(Self {
             authority,
             keyring,
             lanes: Lanes::start(equip).await?,
-            admission: Arc::new(Semaphore::new(limits.batches_in_flight.get().min(Semaphore::MAX_PERMITS))),
+            admission: Arc::new(Semaphore::new(admits)),
+            admits,
             held,
         })
     }
@@ -89,11 +94,26 @@ impl Phones {
 
     async fn accept(&self, signed: Option<Signed>) -> Result<Ack, Refusal> {
         let admitted = self.admission.clone().try_acquire_owned().map_err(|_| Refusal::Overloaded)?;
+        let call = Carried::along();
         let work = async move |lane: Arc<Lane>| {
             let _admitted = admitted;
-            lane.accept(signed).await
+            call.resume(lane.accept(signed)).await
         };
         self.lanes.run(work).await
+    }
+
+    /// Adds how full this replica is to a page of metrics.
+    pub fn register(&self, page: &mut Registry) {
+        let in_flight = self.admits - self.admission.available_permits();
+        let room = self.held.policy().max_capacity().unwrap_or_default();
+        for (name, help, value) in [
+            ("batches_in_flight", "Batches and attachments being worked on", in_flight as f64),
+            ("batches_in_flight_limit", "How many may be", self.admits as f64),
+            ("live_sessions", "Sessions held in memory", self.held.entry_count() as f64),
+            ("live_sessions_limit", "How many may be", room as f64),
+        ] {
+            page.register(name, help, ConstGauge::new(value));
+        }
     }
 
     /// Frees the sessions that have gone silent.

@@ -39,7 +39,12 @@ use self::{
     connection::{Kept, connect_options, pool},
     sessions::StoredSession,
 };
-use crate::{batcher::Batcher, config::Database, refusal::Refusal};
+use crate::{
+    batcher::Batcher,
+    config::Database,
+    metrics::queue::{COMMITS, READS},
+    refusal::Refusal,
+};
 
 /// Groups of checks' reads in flight at once: one runs while the other is on the wire.
 const READERS: usize = 2;
@@ -74,8 +79,8 @@ impl Store {
         Self {
             pool: pool(options, connections),
             check_pool: pool(options, 1),
-            reads: Arc::new(Batcher::spawn((0..readers).map(|_| Kept::new(options)))),
-            commits: Arc::new(Batcher::spawn([Kept::new(options)])),
+            reads: Arc::new(Batcher::spawn(&READS, (0..readers).map(|_| Kept::new(options)))),
+            commits: Arc::new(Batcher::spawn(&COMMITS, [Kept::new(options)])),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use sqlx::PgConnection;
 use stillyou_engine::session::Verdict;
-use stillyou_proto::v1::VerdictChange;
+use stillyou_proto::v1::{Decision, Reason, VerdictChange};
 
 use super::{Change, Handle, SessionRow, Store, column, timestamp::At};
 use crate::{authority::reference, clock::timestamp, refusal::Refusal, signals::Risk};
@@ -34,6 +34,18 @@ impl Logged {
         let previous_risk = self.risk;
         *self = Self { decision, reason, shadow, risk: Risk::of(verdict).unwrap_or(previous_risk) };
         Some(Entry { logged: *self, previous_risk, trust: verdict.trust })
+    }
+}
+
+impl SessionRow {
+    /// The reason of a challenge that was logged since `earlier`, and whether only in shadow mode.
+    pub fn challenged_since(&self, earlier: &Self) -> Option<(Reason, bool)> {
+        let challenge = |Logged { decision, reason, shadow, .. }| {
+            [decision, shadow].contains(&(Decision::Challenge as i16)).then_some((reason, shadow != 0))
+        };
+        let (reason, shadow) =
+            challenge(self.logged).filter(|now| Some(*now) != challenge(earlier.logged))?;
+        Some((Reason::try_from(i32::from(reason)).ok()?, shadow))
     }
 }
 

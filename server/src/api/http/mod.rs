@@ -5,30 +5,25 @@
 
 mod authzen;
 mod forward_auth;
+mod monitoring;
 
 use std::sync::Arc;
 
-use anyhow::Context;
 use axum::{
-    Json, Router,
+    Extension, Json, Router,
     error_handling::HandleErrorLayer,
     extract::State,
-    http::{HeaderMap, StatusCode, header},
+    http::{HeaderMap, StatusCode},
     middleware,
-    response::{IntoResponse, Response},
     routing::{any, get, post},
 };
 use tower::{BoxError, ServiceBuilder};
 
 use super::{Doors, PATIENCE, out_of_patience};
-use crate::{
-    api_key::Role,
-    refusal::Refusal,
-    signals::{JWKS_PATH, Transmitter},
-};
+use crate::signals::{JWKS_PATH, Transmitter};
 
 impl Doors {
-    /// Forward auth, AuthZEN, metrics, and the public documents of Shared Signals.
+    /// Forward auth, AuthZEN, probes, metrics, and the public documents of Shared Signals.
     pub fn http_routes(self: Arc<Self>) -> Router {
         let publish = |document: fn(&Transmitter) -> serde_json::Value| {
             get(async move |State(doors): State<Arc<Self>>| {
@@ -43,23 +38,18 @@ impl Doors {
             .route("/.well-known/authzen-configuration", get(authzen::configuration))
             .route("/.well-known/ssf-configuration", publish(Transmitter::metadata))
             .route(JWKS_PATH, publish(Transmitter::jwks))
-            .route("/metrics", get(metrics))
+            .route("/livez", get(monitoring::live))
+            .route("/readyz", get(monitoring::ready))
+            .route("/metrics", get(monitoring::metrics).layer(Extension(monitoring::Scrapers::new())))
             .layer(
                 ServiceBuilder::new()
+                    .layer(self.meter.clone())
                     .layer(middleware::from_fn(authzen::echo_request_id))
                     .layer(in_time)
                     .timeout(PATIENCE),
             )
             .with_state(self)
     }
-}
-
-async fn metrics(State(doors): State<Arc<Doors>>, headers: HeaderMap) -> Result<Response, Refusal> {
-    doors.gate.require(only(&headers, header::AUTHORIZATION.as_str()), Role::Metrics).await?;
-    let page =
-        doors.authority.metrics.render(&doors.authority.rules().policy).context("cannot render metrics")?;
-    Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], page)
-        .into_response())
 }
 
 /// A header's value. One that is repeated has none, since others might read a different copy.
