@@ -73,7 +73,7 @@ fn calibrated() -> Bundle {
     }
     let encoders = BTreeMap::from([(Modality::Pickup, shipped.encoder(Modality::Pickup).unwrap().clone())]);
     let modalities = [(Modality::Pickup, fit)].into();
-    let fitted = Fitted { false_challenges_per_hour: 1.0, thresholds: shipped.thresholds(), modalities };
+    let fitted = Fitted { modalities, ..shipped.fitted().clone() };
     let files = Bundle::pack(&encoders, &fitted).unwrap();
     Bundle::load(|name| files.get(name).cloned().ok_or(io::ErrorKind::NotFound.into())).unwrap()
 }

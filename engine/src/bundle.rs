@@ -4,6 +4,7 @@ mod fit;
 mod manifest;
 #[cfg(test)]
 pub(crate) mod tests;
+mod trust_rule;
 mod whitening;
 
 use std::{collections::BTreeMap, io};
@@ -13,6 +14,7 @@ use stillyou_proto::v1::Phone;
 use self::manifest::{MANIFEST, Manifest};
 pub use self::{
     fit::{Background, Fit, Fitted, Thresholds},
+    trust_rule::TrustRule,
     whitening::Whitening,
 };
 use crate::{modality::Modality, scoring::Embedding};
@@ -113,6 +115,11 @@ impl Bundle {
     /// Places one row of an encoder's output against the background population.
     pub fn embedding(&self, modality: Modality, phone: &Phone, output: &[f32]) -> Embedding {
         self.fit(modality).map_or_else(|| Embedding::new(0, &[]), |fit| fit.embedding(phone, output))
+    }
+
+    /// Everything but the encoders.
+    pub fn fitted(&self) -> &Fitted {
+        &self.fitted
     }
 
     /// The fitted thresholds.

@@ -4,7 +4,7 @@ use stillyou_proto::v1::{Events, Phone};
 
 use crate::{
     events,
-    modality::{Modality, gait, hold, pickup, presses::Series, swipe, tap, typing},
+    modality::{Modality, burst, gait, hold, pickup, presses::Series, swipe, tap, typing},
 };
 
 /// The phone still swings from the last key of a secret for a moment after it.
@@ -41,6 +41,7 @@ impl Window {
             Modality::Hold => hold::input(self),
             Modality::Typing => typing::input(self),
             Modality::Pickup => pickup::input(self),
+            Modality::Burst => burst::input(self),
             Modality::Face => Vec::new(),
         }
     }
@@ -56,11 +57,17 @@ pub struct Windower {
     typing: Series,
     hold: hold::Cutter,
     pickup: pickup::Cutter,
+    bursts: Option<Box<burst::Cutter>>,
     /// Windows that began by this time may hold events of a secret field.
     secret_until_us: Option<i64>,
 }
 
 impl Windower {
+    /// Bursts hold seconds of motion that no other window needs, so the default cuts none.
+    pub fn new(bursts: bool) -> Self {
+        Self { bursts: bursts.then(Box::default), ..Self::default() }
+    }
+
     /// Takes the next validated events and returns the windows that they complete, oldest first.
     pub fn extend(&mut self, events: &Events, phone: &Phone) -> Vec<Window> {
         let mut windows = self.swipes.extend(events, phone);
@@ -69,6 +76,9 @@ impl Windower {
         let (taps, keys) = (self.taps.extend(events, phone), typing::presses(events));
         windows.extend(self.tapping.extend(Modality::Tap, &taps));
         windows.extend(self.typing.extend(Modality::Typing, &keys));
+        if let Some(bursts) = &mut self.bursts {
+            windows.extend(bursts.extend(events, [&taps[..], &keys].concat()));
+        }
         windows.extend(self.hold.extend(events, taps.into_iter().chain(keys).collect()));
         self.mark_secrets(events, &mut windows);
         windows.sort_by_key(|window| window.end_us);

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use stillyou_proto::v1::Phone;
 
-use super::Whitening;
+use super::{TrustRule, Whitening};
 use crate::{
     modality::Modality,
-    scoring::{Basis, Embedding},
+    scoring::{Basis, Embedding, UserModel},
 };
 
 /// Beyond this, the soft maximum over styles would overflow.
@@ -24,6 +24,9 @@ pub struct Fitted {
     pub thresholds: Thresholds,
     /// The modalities that are scored.
     pub modalities: BTreeMap<Modality, Fit>,
+    /// How their evidence moves trust.
+    #[serde(default, skip_serializing_if = "TrustRule::is_sum")]
+    pub trust_rule: TrustRule,
 }
 
 /// The trust, from 0 to 1, that each level needs unless config says otherwise.
@@ -68,6 +71,9 @@ pub struct Fit {
     /// For an encoder that is a fixed feature map.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub whitening: Option<Whitening>,
+    /// What kind of model each user's profile is.
+    #[serde(default, skip_serializing_if = "UserModel::is_styles")]
+    pub user_model: UserModel,
 }
 
 /// The mean output of an encoder over a population, for each context.
@@ -137,6 +143,10 @@ impl Fit {
             (
                 self.whitening.as_ref().is_none_or(|whitening| whitening.fits(width)),
                 "whitening must have one axis per value, in a lower triangle",
+            ),
+            (
+                self.user_model.fits(self.whitening.as_ref().map_or(width, Whitening::width)),
+                "user_model must have a neighbour, or other people's rows as long as an embedding",
             ),
         ];
         rules.into_iter().try_for_each(|(kept, rule)| kept.then_some(()).ok_or(rule))

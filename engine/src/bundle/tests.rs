@@ -4,7 +4,10 @@ use proptest::prelude::*;
 use stillyou_proto::v1::Phone;
 
 use super::{Background, Bundle, BundleError, Encoder, FITTED, Fit, Fitted, MANIFEST, Thresholds};
-use crate::{modality::Modality, scoring::Basis};
+use crate::{
+    modality::Modality,
+    scoring::{Basis, UserModel},
+};
 
 /// The length of a test embedding, as in the shipped swipe encoder.
 pub(crate) const WIDTH: usize = 128;
@@ -19,6 +22,7 @@ fn fitted() -> Fitted {
         sharpness: 20.0,
         by_distance: false,
         whitening: None,
+        user_model: UserModel::Styles,
         coherence: Some(0.6),
         weight: 0.1,
         calibration: calibration.clone().into(),
@@ -30,6 +34,7 @@ fn fitted() -> Fitted {
     };
     Fitted {
         false_challenges_per_hour: 1.0,
+        trust_rule: super::TrustRule::Sum,
         thresholds: Thresholds { low: 0.25, standard: 0.5, high: 0.9 },
         modalities: [(Modality::Swipe, fit(4, 16, WIDTH)), (Modality::Gait, fit(0, 4, WIDTH / 2))].into(),
     }
@@ -77,6 +82,8 @@ fn figures_that_cannot_work_are_refused() {
     assert!(refusal(|fit| fit.sharpness = 0.0).contains("swipe: sharpness"));
     assert!(refusal(|fit| fit.contexts = 5).contains("one mean per context"));
     assert!(refusal(|fit| fit.calibration.values_mut().for_each(Vec::clear)).contains("per cue"));
+    let misfit = |fit: &mut Fit| fit.user_model = UserModel::SimpleLogistic { others: vec![vec![0.0]] };
+    assert!(refusal(misfit).contains("swipe: user_model"));
 }
 
 #[test]

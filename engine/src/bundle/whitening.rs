@@ -39,6 +39,11 @@ impl Whitening {
         (values.into_iter().map(Option::unwrap_or_default).collect(), share)
     }
 
+    /// How many values it gives.
+    pub(super) fn width(&self) -> usize {
+        self.axes.iter().filter(|axis| !axis.is_empty()).count()
+    }
+
     pub(super) fn fits(&self, width: usize) -> bool {
         let triangular = |(index, axis): (usize, &Vec<f32>)| axis.is_empty() || axis.len() == index + 1;
         self.axes.len() == width && self.axes.iter().enumerate().all(triangular)

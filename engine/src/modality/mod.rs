@@ -1,11 +1,13 @@
 //! The kinds of behaviour that are scored. Each has a file that cuts its windows and feeds its encoder.
 
+pub mod burst;
 pub mod face;
 mod fingers;
 pub mod gait;
 pub mod hold;
 pub mod pickup;
 pub mod presses;
+pub mod statistics;
 pub mod swipe;
 pub mod tap;
 mod track;
@@ -32,11 +34,14 @@ pub enum Modality {
     Pickup,
     /// One face. It is not cut from events, and no bundle has its encoder.
     Face,
+    /// Five seconds of keys or taps, with the phone's motion.
+    Burst,
 }
 
 impl Modality {
     /// Every modality that has windows, which is all but face.
-    pub const ALL: [Self; 6] = [Self::Swipe, Self::Gait, Self::Tap, Self::Hold, Self::Typing, Self::Pickup];
+    pub const ALL: [Self; 7] =
+        [Self::Swipe, Self::Gait, Self::Tap, Self::Hold, Self::Typing, Self::Pickup, Self::Burst];
 
     /// The word for it in files, SQL and reports.
     pub fn name(self) -> &'static str {
@@ -48,14 +53,16 @@ impl Modality {
             Self::Typing => "typing",
             Self::Pickup => "pickup",
             Self::Face => "face",
+            Self::Burst => "burst",
         }
     }
 
-    /// How many swipes, seconds of walking, taps or keys one window holds.
+    /// How many swipes, seconds, taps or keys one window holds.
     pub fn units_per_window(self) -> usize {
         match self {
             Self::Swipe | Self::Pickup | Self::Face => 1,
             Self::Gait => gait::WINDOW_SECONDS,
+            Self::Burst => burst::SECONDS,
             Self::Tap | Self::Hold | Self::Typing => presses::PRESSES,
         }
     }
@@ -70,6 +77,7 @@ impl Modality {
             Self::Typing => typing::INPUT_SHAPE,
             Self::Pickup => pickup::INPUT_SHAPE,
             Self::Face => &[0],
+            Self::Burst => burst::INPUT_SHAPE,
         }
     }
 }
@@ -84,6 +92,7 @@ impl From<Modality> for v1::Modality {
             Modality::Typing => Self::Typing,
             Modality::Pickup => Self::Pickup,
             Modality::Face => Self::Face,
+            Modality::Burst => Self::Burst,
         }
     }
 }

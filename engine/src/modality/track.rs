@@ -63,16 +63,22 @@ impl<const SLOT_US: i64> Track<SLOT_US> {
         if (readings.len() as i64) < (span.end - span.start) / LONGEST_MEAN_GAP_US {
             return None;
         }
-        let times = readings.clone().map(|&(time_us, _)| time_us);
+        let times = readings.map(|&(time_us, _)| time_us);
         let bridge = |before: i64, after: i64| (after - before <= LONGEST_GAP_US).then_some(after);
-        times.clone().chain([span.end]).try_fold(span.start, bridge)?;
-        Some(Motion {
+        times.chain([span.end]).try_fold(span.start, bridge)?;
+        Some(self.during(sensor, span))
+    }
+
+    /// The readings in `span`, however few.
+    pub fn during(&self, sensor: Sensor, span: Range<i64>) -> Motion {
+        let readings = self.readings.range(self.position(span.start)..self.position(span.end));
+        Motion {
             sensor: sensor.into(),
-            time_us: times.collect(),
+            time_us: readings.clone().map(|&(time_us, _)| time_us).collect(),
             x: readings.clone().map(|&(_, [x, _, _])| x).collect(),
             y: readings.clone().map(|&(_, [_, y, _])| y).collect(),
             z: readings.map(|&(_, [_, _, z])| z).collect(),
-        })
+        }
     }
 
     #[cfg(test)]

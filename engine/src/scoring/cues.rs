@@ -100,12 +100,20 @@ impl Cues {
         let agreement = enrolment.zip(habit).map(|(styles, habit)| habit.styles.agreement(styles));
         let today = known * enrolled * agreement.map_or(0.0, |agreement| glare.remove(agreement));
         let by_profile = [enrolled, like_profile, steadiness, enrolled_elsewhere, like_profile_elsewhere];
-        Self {
+        let cues = Self {
             say: window.say(),
             session: reference.exists().then_some(session),
             profile: (enrolled + enrolled_elsewhere > 0.0).then_some(by_profile),
             joint: [today, novel * enrolled, novel * like_profile, young * today, young * like_profile],
-        }
+        };
+        profile.score(modality, window).map_or(cues, |score| cues.by_score(enrolled, score))
+    }
+
+    /// A profile that is not made of styles has one score to offer.
+    fn by_score(self, enrolled: f32, score: f32) -> Self {
+        let mut profile = [0.0; PROFILE_CUES];
+        profile[..2].copy_from_slice(&[enrolled, enrolled * score]);
+        Self { profile: Some(profile), joint: [0.0; JOINT_CUES], ..self }
     }
 
     /// The cues of `basis`, if its references can speak to the window.

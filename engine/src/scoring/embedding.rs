@@ -16,6 +16,9 @@ pub struct Embedding {
     /// The share of the values that the phone could not measure. It matters only while the window is weighed.
     #[serde(skip)]
     missing: f32,
+    /// The length that `values` had. Only a profile that is not made of styles asks for it.
+    #[serde(skip)]
+    length: f32,
 }
 
 impl Embedding {
@@ -23,7 +26,18 @@ impl Embedding {
     pub(crate) fn new(context: u8, values: &[f32]) -> Self {
         let scale = dot(values, values).sqrt().recip();
         let scaled = values.iter().map(|value| if scale.is_normal() { value * scale } else { 0.0 });
-        Self { context, values: scaled.collect(), unlisted: false, missing: 0.0 }
+        let length = if scale.is_normal() { scale.recip() } else { 0.0 };
+        Self { context, values: scaled.collect(), unlisted: false, missing: 0.0, length }
+    }
+
+    /// What the app made the person do, such as the direction of a swipe.
+    pub fn context(&self) -> u8 {
+        self.context
+    }
+
+    /// The values at their own length: the encoder's output, against the background.
+    pub fn features(&self) -> Vec<f32> {
+        self.values.iter().map(|value| value * self.length).collect()
     }
 
     /// Says what share of the values was measured.

@@ -6,19 +6,27 @@
 mod cues;
 mod embedding;
 mod glare;
+mod logit_boost;
 mod opinion;
+mod outlier_factor;
 mod profile;
+mod range;
 mod reference;
 mod scorer;
 mod styles;
 #[cfg(test)]
 mod tests;
+mod user_model;
 
 pub use self::{
     cues::{Basis, Cues},
     embedding::Embedding,
+    logit_boost::{Labelled, SimpleLogistic},
+    outlier_factor::{Metric, OutlierFactor},
     profile::Profile,
+    range::Range,
     scorer::Scorer,
+    user_model::UserModel,
 };
 
 /// What one window says about the holder.

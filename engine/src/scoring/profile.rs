@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Embedding,
     styles::{Style, Styles},
+    user_model::Trained,
 };
 use crate::{
     bundle::Bundle,
@@ -26,6 +27,9 @@ pub struct Profile {
     /// The enrolled faces, of whichever models made them.
     pub faces: Vec<FacePrint>,
     modalities: BTreeMap<Modality, BTreeMap<u8, Styles>>,
+    /// Speaks in place of the styles, where the bundle names another kind of model.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    trained: BTreeMap<Modality, Trained>,
 }
 
 impl Profile {
@@ -44,7 +48,24 @@ impl Profile {
                 windows.into_iter().for_each(|values| styles.add(Style::new(values, weight), STYLES));
             }
         }
+        profile.train(bundle, sessions);
         profile
+    }
+
+    fn train(&mut self, bundle: &Bundle, sessions: &[Vec<(Modality, Embedding)>]) {
+        self.modalities.retain(|&modality, _| {
+            let Some(fit) = bundle.fit(modality).filter(|fit| !fit.user_model.is_styles()) else {
+                return true;
+            };
+            let samples = sessions.iter().flatten().filter(|(own, _)| *own == modality);
+            let trained = fit.user_model.train(samples.map(|(_, embedding)| embedding));
+            trained.map(|trained| self.trained.insert(modality, trained)).is_some()
+        });
+    }
+
+    /// What the model that speaks in place of the styles makes of a window.
+    pub(super) fn score(&self, modality: Modality, window: &Embedding) -> Option<f32> {
+        Some(self.trained.get(&modality)?.score(window))
     }
 
     pub(super) fn styles(&self, modality: Modality, context: u8) -> Option<&Styles> {

@@ -41,7 +41,7 @@ impl Quota {
             Modality::Gait => Self { seeds: 4, probation: 2, per_session: 24, per_device: 96 },
             Modality::Pickup => Self { seeds: 2, probation: 2, per_session: 24, per_device: 96 },
             Modality::Face => Self { seeds: 3, probation: 0, per_session: 3, per_device: 9 },
-            Modality::Tap | Modality::Hold | Modality::Typing => {
+            Modality::Tap | Modality::Hold | Modality::Typing | Modality::Burst => {
                 Self { seeds: 3, probation: 2, per_session: 100, per_device: 300 }
             }
         }

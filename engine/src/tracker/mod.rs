@@ -107,7 +107,8 @@ impl Tracker {
 
             let evidence = self.scorer.weigh(bundle, profile, modality, embedding);
             if let Some(evidence) = evidence {
-                self.count(session, (modality, evidence), moment, context, &mut outcome);
+                let counted = bundle.fitted().trust_rule.apply(evidence, policy);
+                self.count(session, (modality, counted), moment, context, &mut outcome);
             }
 
             // The session reference is checkpointed, so it may not learn a secret either.
