@@ -1,5 +1,6 @@
 //! `stillyou-lab`: fits and measures StillYou on recordings of real people.
 
+mod attack;
 mod bench;
 mod calibrate;
 mod evaluate;
@@ -19,6 +20,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(version)]
 enum Command {
+    Attack(attack::Arguments),
     Bench(bench::Arguments),
     Calibrate(calibrate::Arguments),
     CalibrateFace(calibrate::face::Arguments),
@@ -31,6 +33,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
+        Command::Attack(arguments) => attack::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
         Command::Calibrate(arguments) => calibrate::run(&arguments),
         Command::CalibrateFace(arguments) => calibrate::face::run(&arguments),

@@ -21,8 +21,9 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use stillyou_engine::{
-    bundle::{Background, Bundle, Encoder, Fit, Fitted, Thresholds, Whitening},
+    bundle::{Background, Bundle, Encoder, Fit, Fitted, Thresholds, TrustRule, Whitening},
     modality::Modality,
+    scoring::UserModel,
 };
 
 use self::cohort::Cohort;
@@ -72,7 +73,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         eprintln!("{}: encoding {} sessions", folder.display(), recordings.len());
         let mut trained = false;
         for recording in &recordings {
-            let mut windows = networks.encode(recording.windows(), &recording.phone)?;
+            let mut windows = networks.encode(networks.cut(recording), &recording.phone)?;
             for modality in Modality::ALL.into_iter().filter(|modality| is_fixed(*modality)) {
                 sessions.add(recording, modality, &windows);
             }
@@ -93,7 +94,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
 
     let thresholds = Thresholds { low: 0.25, standard: 0.5, high: 0.5 };
-    let fitted = Fitted { false_challenges_per_hour: budget, thresholds, modalities: BTreeMap::new() };
+    let fitted = Fitted {
+        false_challenges_per_hour: budget,
+        thresholds,
+        modalities: BTreeMap::new(),
+        trust_rule: TrustRule::Sum,
+    };
     let mut draft = Draft { encoders, fitted };
     for modality in Modality::ALL {
         let blank = blank_fit(modality);
@@ -127,6 +133,7 @@ fn blank_fit(modality: Modality) -> Fit {
         Modality::Swipe => (4, 16, 20.0, Some(0.3)),
         // A guess: no recordings of pick-ups were at hand. Faces are calibrated apart.
         Modality::Pickup | Modality::Face => (0, 2, 6.0, None),
+        Modality::Burst => (0, 2, 6.0, None),
         Modality::Gait => (0, 4, 6.0, None),
         Modality::Tap | Modality::Hold | Modality::Typing => (0, 6, 6.0, None),
     };
@@ -148,6 +155,7 @@ fn blank_fit(modality: Modality) -> Fit {
         unlisted_calibration: BTreeMap::new(),
         background: Background::default(),
         whitening: portable.map(|portable| Whitening { portable, axes: Vec::new() }),
+        user_model: UserModel::Styles,
     }
 }
 

@@ -1,12 +1,12 @@
 //! `evaluate`: measures a bundle on recordings, with the engine alone and no server.
 
-mod protocol;
+pub mod protocol;
 mod rates;
 mod report;
 mod scores;
 mod sessions;
 mod tables;
-mod task;
+pub mod task;
 #[cfg(test)]
 mod tests;
 mod thresholds;

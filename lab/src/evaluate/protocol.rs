@@ -19,7 +19,7 @@ const LEAD_IN: usize = 30;
 /// What the model has seen of the owner before a trial.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Protocol {
+pub enum Protocol {
     /// The enrolment alone.
     Return,
     /// The current session too, up to the trial.
@@ -27,7 +27,7 @@ pub(super) enum Protocol {
 }
 
 /// One person, as owner and as impostor, in one task.
-pub(super) struct Subject<'a> {
+pub struct Subject<'a> {
     pub user: &'a str,
     model: &'a str,
     profile: Profile,
@@ -66,18 +66,27 @@ impl<'a> Subject<'a> {
         Some(Self { user: &enrolment.user, model: &enrolment.phone.model, profile, later })
     }
 
-    fn sessions_on(&self, model: &str) -> impl Iterator<Item = &Vec<Run>> {
+    /// The trials of each later session on a phone model.
+    pub fn sessions_on(&self, model: &str) -> impl Iterator<Item = &Vec<Run>> {
         self.later.iter().filter(move |(own, _)| *own == model).map(|(_, runs)| runs)
     }
 
+    /// The owner's trials, each with what the scorer has seen before it.
+    pub fn points(&self, task: Task, protocol: Protocol, bundle: &Bundle) -> Vec<(Option<Scorer>, &Run)> {
+        match protocol {
+            Protocol::Return => self.sessions_on(self.model).flatten().map(|run| (None, run)).collect(),
+            Protocol::Takeover => self.lead_ins(task, bundle),
+        }
+    }
+
     /// The owner's trials that come late enough for Takeover, each with the scorer as it then stands.
-    fn lead_ins(&self, task: Task, bundle: &Bundle) -> Vec<(Scorer, &Run)> {
+    fn lead_ins(&self, task: Task, bundle: &Bundle) -> Vec<(Option<Scorer>, &Run)> {
         let mut points = Vec::new();
         for runs in self.sessions_on(self.model) {
             let (mut scorer, mut seen) = (Scorer::default(), BTreeMap::new());
             for (index, run) in runs.iter().enumerate() {
                 if index * task.length().0 >= LEAD_IN {
-                    points.push((scorer.clone(), run));
+                    points.push((Some(scorer.clone()), run));
                 }
                 for (modality, embedding) in run {
                     let seen = seen.entry(modality).or_insert(0);
@@ -96,7 +105,7 @@ impl<'a> Subject<'a> {
     }
 
     /// The scorer is not told who holds the phone, so it is offered an impostor's windows too.
-    fn score(&self, run: &Run, lead_in: Option<&Scorer>, bundle: &Bundle) -> BTreeMap<Modality, f32> {
+    pub fn score(&self, run: &Run, lead_in: Option<&Scorer>, bundle: &Bundle) -> BTreeMap<Modality, f32> {
         let (mut scorer, mut sums) = (lead_in.cloned().unwrap_or_default(), BTreeMap::new());
         for (modality, embedding) in run {
             if let Some(ratio) = scorer.ratio(bundle, &self.profile, *modality, embedding) {
@@ -120,21 +129,15 @@ pub(super) fn compare(
 ) -> Vec<Comparison> {
     let mut comparisons = Vec::new();
     for (owner, subject) in subjects.iter().enumerate() {
-        let lead_ins;
-        let points: Vec<_> = match protocol {
-            Protocol::Return => subject.sessions_on(subject.model).flatten().map(|run| (None, run)).collect(),
-            Protocol::Takeover => {
-                lead_ins = subject.lead_ins(task, bundle);
-                lead_ins.iter().map(|(scorer, run)| (Some(scorer), *run)).collect()
-            }
-        };
+        let points = subject.points(task, protocol, bundle);
         let others = subjects.iter().enumerate().filter(|(holder, _)| *holder != owner);
         let theirs = others.flat_map(|(holder, other)| {
             other.sessions_on(subject.model).flatten().map(move |run| (holder, run))
         });
-        let theirs =
-            theirs.zip(points.iter().cycle()).map(|((holder, run), (lead_in, _))| (holder, *lead_in, run));
-        let own = points.iter().map(|&(lead_in, run)| (owner, lead_in, run));
+        let theirs = theirs
+            .zip(points.iter().cycle())
+            .map(|((holder, run), (lead_in, _))| (holder, lead_in.as_ref(), run));
+        let own = points.iter().map(|(lead_in, run)| (owner, lead_in.as_ref(), *run));
         comparisons.extend(own.chain(theirs).map(|(holder, lead_in, run)| Comparison {
             owner,
             holder,

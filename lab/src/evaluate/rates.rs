@@ -57,7 +57,7 @@ pub(super) fn measure(
 ) -> Result<Vec<Rate>> {
     let (mut sessions, mut present) = (Vec::new(), BTreeSet::new());
     for recording in recordings {
-        let windows = recording.windows();
+        let windows = networks.cut(recording);
         present.extend(windows.iter().map(|window| window.modality));
         sessions.push((recording, networks.encode(windows, &recording.phone)?));
     }
@@ -74,9 +74,7 @@ pub(super) fn measure(
         modalities.retain(|modality| present.contains(modality) && bundle.fit(*modality).is_some());
         let people = sessions.chunk_by(|(one, _), (other, _)| one.user == other.user);
         let subjects: Vec<_> = people.filter_map(|own| Subject::new(task, own, bundle)).collect();
-        // A walk is too short to hold a lead-in and a trial.
-        let takeover = (task != Task::Walking).then_some(Protocol::Takeover);
-        for protocol in [Protocol::Return].into_iter().chain(takeover) {
+        for &protocol in task.protocols() {
             let comparisons = protocol::compare(task, protocol, &subjects, bundle);
             let fused = (modalities.len() > 1).then_some(None);
             for modality in modalities.iter().copied().map(Some).chain(fused) {

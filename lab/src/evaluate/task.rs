@@ -3,6 +3,7 @@
 use stillyou_engine::{bundle::Bundle, modality::Modality, scoring::Embedding};
 use stillyou_proto::v1::{Sensor, TouchAction};
 
+use super::protocol::Protocol;
 use crate::{
     recordings::{
         Recording,
@@ -12,11 +13,11 @@ use crate::{
 };
 
 /// The windows of one trial, in order.
-pub(super) type Run = Vec<(Modality, Embedding)>;
+pub type Run = Vec<(Modality, Embedding)>;
 
 /// What a trial's length is counted in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Task {
+pub enum Task {
     Swipes,
     Walking,
     Keys,
@@ -41,9 +42,14 @@ impl Task {
         match self {
             Self::Swipes => &[Modality::Swipe],
             Self::Walking => &[Modality::Gait],
-            Self::Keys => &[Modality::Typing, Modality::Hold],
-            Self::Taps => &[Modality::Tap, Modality::Hold],
+            Self::Keys => &[Modality::Typing, Modality::Hold, Modality::Burst],
+            Self::Taps => &[Modality::Tap, Modality::Hold, Modality::Burst],
         }
+    }
+
+    /// A walk is too short to hold a lead-in and a trial.
+    pub fn protocols(self) -> &'static [Protocol] {
+        if self == Self::Walking { &[Protocol::Return] } else { &[Protocol::Return, Protocol::Takeover] }
     }
 
     /// Cuts a recording into trials without overlap. A window belongs to the trial that holds its

@@ -141,7 +141,11 @@ async fn the_engine_alone_and_the_real_server_agree_on_every_trial() {
     let fits =
         Modality::ALL.into_iter().filter_map(|modality| Some((modality, shipped.fit(modality)?.clone())));
     let thresholds = bundle::Thresholds { standard: 0.9, high: 0.9, ..shipped.thresholds() };
-    let fitted = bundle::Fitted { false_challenges_per_hour: 1.0, thresholds, modalities: fits.collect() };
+    let fitted = bundle::Fitted {
+        thresholds,
+        modalities: fits.collect(),
+        ..stillyou::bundle::shipped().unwrap().fitted().clone()
+    };
     for (name, bytes) in bundle::Bundle::pack(&rehearsal::encoders(&shipped), &fitted).unwrap() {
         fs::write(folder.path().join(name), bytes).unwrap();
     }

@@ -12,7 +12,10 @@ use stillyou_engine::{
 };
 use stillyou_proto::v1::Phone;
 
-use crate::{recordings::timeline, trials::Visit};
+use crate::{
+    recordings::{Recording, timeline},
+    trials::Visit,
+};
 
 /// A window and its encoder's raw output.
 pub type Encoded = (Arc<Window>, Vec<f32>);
@@ -33,6 +36,23 @@ impl Networks {
             Ok((modality, network.with_context(|| format!("cannot run the {} encoder", modality.name()))?))
         };
         Ok(Self(encoders.iter().map(load).collect::<Result<_>>()?))
+    }
+
+    fn windower(&self) -> Windower {
+        Windower::new(self.0.contains_key(&Modality::Burst))
+    }
+
+    /// The windows that a server with these encoders would cut from a whole session, oldest first.
+    pub fn cut(&self, recording: &Recording) -> Vec<Window> {
+        self.windower().extend(&timeline::pack(&recording.events), &recording.phone)
+    }
+
+    /// Runs one modality's encoder on inputs that lie end to end.
+    pub fn run(&mut self, modality: Modality, inputs: &[f32]) -> Result<Vec<Vec<f32>>> {
+        self.0
+            .get_mut(&modality)
+            .with_context(|| format!("there is no {} encoder", modality.name()))?
+            .run(inputs)
     }
 
     /// Encodes the windows that have an encoder, and orders them by their ends.
@@ -67,7 +87,7 @@ pub struct Second {
 
 impl Script {
     pub fn new(visit: &Visit, phone: &Phone, networks: &mut Networks) -> Result<Self> {
-        let (mut windower, mut windows, mut seconds) = (Windower::default(), Vec::new(), Vec::new());
+        let (mut windower, mut windows, mut seconds) = (networks.windower(), Vec::new(), Vec::new());
         for (close_us, sensed) in visit.seconds() {
             let events = timeline::pack(sensed);
             let mut completed = windower.extend(&events, phone);

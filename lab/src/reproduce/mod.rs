@@ -10,7 +10,8 @@ use std::{
 
 use anyhow::{Result, ensure};
 
-use self::{python::Python, row::Row};
+pub use self::python::Python;
+use self::row::Row;
 
 /// Trains a published method on the corpus, and prints its figures beside the paper's.
 #[derive(clap::Args)]
