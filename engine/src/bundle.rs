@@ -1,6 +1,7 @@
 //! Everything fitted on a population: encoders, background, calibration and thresholds.
 
 mod fit;
+mod fusion;
 mod manifest;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -14,12 +15,19 @@ use stillyou_proto::v1::Phone;
 use self::manifest::{MANIFEST, Manifest};
 pub use self::{
     fit::{Background, Fit, Fitted, Thresholds},
+    fusion::{Fusion, Vote, Voting},
     trust_rule::TrustRule,
     whitening::Whitening,
 };
-use crate::{modality::Modality, scoring::Embedding};
+use crate::{
+    modality::{Input, Modality},
+    scoring::Embedding,
+};
 
 const FITTED: &str = "fitted.json";
+
+/// The file that names each encoder's [`Input`]. A bundle has it only if some are not standard.
+pub const INPUTS: &str = "inputs.json";
 
 /// Why a bundle cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -40,6 +48,8 @@ impl BundleError {
 pub struct Encoder {
     /// The model file.
     pub onnx: Vec<u8>,
+    /// The form in which it takes a window.
+    pub input: Input,
     /// The shape of one window's input.
     pub input_shape: Vec<usize>,
 }
@@ -47,7 +57,13 @@ pub struct Encoder {
 impl Encoder {
     /// The encoder in `onnx`, which takes this engine's inputs for `modality`.
     pub fn new(modality: Modality, onnx: Vec<u8>) -> Self {
-        Self { onnx, input_shape: modality.input_shape().to_vec() }
+        Self { onnx, input: Input::Standard, input_shape: modality.input_shape().to_vec() }
+    }
+
+    /// The same for an encoder that takes the modality's windows in any of their forms.
+    pub fn taking(input: Input, modality: Modality, onnx: Vec<u8>) -> Result<Self, BundleError> {
+        let foreign = || BundleError::new(INPUTS, format!("{} has no such input", modality.name()));
+        Ok(Self { onnx, input, input_shape: input.shape(modality).ok_or_else(foreign)?.to_vec() })
     }
 
     /// What the modality's model file is called in a bundle.
@@ -73,11 +89,15 @@ impl Bundle {
         let fitted: Fitted =
             serde_json::from_slice(&verified(FITTED)?).map_err(|error| BundleError::new(FITTED, error))?;
         fitted.check().map_err(|cause| BundleError::new(FITTED, cause))?;
+        let listed = if manifest.lists(INPUTS) { verified(INPUTS)? } else { b"{}".into() };
+        let inputs: BTreeMap<Modality, Input> =
+            serde_json::from_slice(&listed).map_err(|error| BundleError::new(INPUTS, error))?;
         let mut encoders = BTreeMap::new();
         for modality in Modality::ALL {
             let name = Encoder::file_name(modality);
             if fitted.modalities.contains_key(&modality) || manifest.lists(&name) {
-                encoders.insert(modality, Encoder::new(modality, verified(&name)?));
+                let input = inputs.get(&modality).copied().unwrap_or_default();
+                encoders.insert(modality, Encoder::taking(input, modality, verified(&name)?)?);
             }
         }
         Ok(Self { revision: manifest.revision(), encoders, fitted })
@@ -92,6 +112,11 @@ impl Bundle {
             (Encoder::file_name(*modality), encoder.onnx.clone())
         };
         let mut files: BTreeMap<_, _> = encoders.iter().map(file).collect();
+        let inputs = encoders.iter().map(|(modality, encoder)| (modality, encoder.input));
+        let inputs: BTreeMap<_, _> = inputs.filter(|(_, input)| *input != Input::Standard).collect();
+        if !inputs.is_empty() {
+            files.insert(INPUTS.to_owned(), serde_json::to_vec_pretty(&inputs)?);
+        }
         files.insert(FITTED.to_owned(), serde_json::to_vec_pretty(fitted)?);
         files.insert(MANIFEST.to_owned(), serde_json::to_vec_pretty(&Manifest::of(&files))?);
         Ok(files)

@@ -8,9 +8,12 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
-use stillyou_engine::modality::Modality;
+use stillyou_engine::{
+    modality::{Input, Modality},
+    window::Window,
+};
 
-use crate::recordings::{self, Split};
+use crate::recordings::{self, Recording, Split};
 
 /// Writes MODALITY.npy (one encoder input per window) and MODALITY.csv (whose window it is).
 #[derive(clap::Args)]
@@ -23,8 +26,9 @@ pub struct Arguments {
     out: PathBuf,
 }
 
+/// Whose window it is.
 #[derive(Serialize)]
-struct Label {
+pub struct Label {
     set: String,
     user: String,
     session: u32,
@@ -33,15 +37,15 @@ struct Label {
     start_us: i64,
 }
 
-#[derive(Default)]
-struct Tensor {
+/// Inputs that lie end to end, with a label each.
+pub struct Tensor<L> {
     inputs: Vec<f32>,
-    labels: Vec<Label>,
+    labels: Vec<L>,
 }
 
 /// Runs the command.
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let mut tensors = Modality::ALL.map(|modality| (modality, Tensor::default()));
+    let mut tensors = Modality::ALL.map(|modality| (modality, Tensor::new()));
     for folder in &arguments.sets {
         let set = recordings::set_name(folder)?;
         let recordings = recordings::read(folder, Split::Train)?;
@@ -49,39 +53,65 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         for recording in recordings {
             let windows = recording.windows();
             for (modality, tensor) in &mut tensors {
-                for window in windows.iter().filter(|window| window.modality == *modality) {
-                    tensor.inputs.extend(window.input(&recording.phone));
-                    tensor.labels.push(Label {
-                        set: set.clone(),
-                        user: recording.user.clone(),
-                        session: recording.session,
-                        held_out: recording.held_out,
-                        phone: recording.phone.model.clone(),
-                        start_us: window.start_us,
-                    });
-                }
+                tensor.add(&set, &recording, &windows, (*modality, Input::Standard));
             }
         }
     }
     for (modality, tensor) in tensors {
-        write(&arguments.out, modality, &tensor)
+        tensor
+            .write(&arguments.out, modality.name(), modality.input_shape())
             .with_context(|| format!("cannot write to {}", arguments.out.display()))?;
         eprintln!("{}: {} windows", modality.name(), tensor.labels.len());
     }
     Ok(())
 }
 
-fn write(folder: &Path, modality: Modality, tensor: &Tensor) -> Result<()> {
-    fs::create_dir_all(folder)?;
-    let path = folder.join(modality.name());
-    let mut labels = csv::Writer::from_path(path.with_extension("csv"))?;
-    tensor.labels.iter().try_for_each(|label| labels.serialize(label))?;
-    labels.flush()?;
+impl Tensor<Label> {
+    /// Adds those of a recording's windows that are of one modality, in one of its forms.
+    pub fn add(
+        &mut self,
+        set: &str,
+        recording: &Recording,
+        windows: &[Window],
+        (modality, input): (Modality, Input),
+    ) {
+        for window in windows.iter().filter(|window| window.modality == modality) {
+            let label = Label {
+                set: set.to_owned(),
+                user: recording.user.clone(),
+                session: recording.session,
+                held_out: recording.held_out,
+                phone: recording.phone.model.clone(),
+                start_us: window.start_us,
+            };
+            self.push(label, &input.of(window, &recording.phone));
+        }
+    }
+}
 
-    let mut array = BufWriter::new(File::create(path.with_extension("npy"))?);
-    array.write_all(&npy_header(&[&[tensor.labels.len()], modality.input_shape()].concat()))?;
-    tensor.inputs.iter().try_for_each(|value| array.write_all(&value.to_le_bytes()))?;
-    Ok(array.flush()?)
+impl<L: Serialize> Tensor<L> {
+    pub fn new() -> Self {
+        Self { inputs: Vec::new(), labels: Vec::new() }
+    }
+
+    pub fn push(&mut self, label: L, input: &[f32]) {
+        self.labels.push(label);
+        self.inputs.extend(input);
+    }
+
+    /// Writes NAME.npy and NAME.csv. `shape` is that of one input.
+    pub fn write(&self, folder: &Path, name: &str, shape: &[usize]) -> Result<()> {
+        fs::create_dir_all(folder)?;
+        let path = folder.join(name);
+        let mut labels = csv::Writer::from_path(path.with_extension("csv"))?;
+        self.labels.iter().try_for_each(|label| labels.serialize(label))?;
+        labels.flush()?;
+
+        let mut array = BufWriter::new(File::create(path.with_extension("npy"))?);
+        array.write_all(&npy_header(&[&[self.labels.len()], shape].concat()))?;
+        self.inputs.iter().try_for_each(|value| array.write_all(&value.to_le_bytes()))?;
+        Ok(array.flush()?)
+    }
 }
 
 /// The 128 bytes that open a NumPy array of little-endian floats, in format 1.0.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use stillyou_proto::v1::Phone;
 
-use super::{TrustRule, Whitening};
+use super::{Fusion, TrustRule, Whitening};
 use crate::{
     modality::Modality,
     scoring::{Basis, Embedding, UserModel},
@@ -24,6 +24,9 @@ pub struct Fitted {
     pub thresholds: Thresholds,
     /// The modalities that are scored.
     pub modalities: BTreeMap<Modality, Fit>,
+    /// How their opinions are joined.
+    #[serde(default, skip_serializing_if = "Fusion::is_sum")]
+    pub fusion: Fusion,
     /// How their evidence moves trust.
     #[serde(default, skip_serializing_if = "TrustRule::is_sum")]
     pub trust_rule: TrustRule,
@@ -159,6 +162,7 @@ impl Fitted {
         if ![0.0, low, standard, high, 1.0].is_sorted() {
             return Err("thresholds must rise from low to high, between 0 and 1".to_owned());
         }
+        self.fusion.check()?;
         let mut fits = self.modalities.iter();
         fits.try_for_each(|(modality, fit)| {
             fit.check().map_err(|rule| format!("{}: {rule}", modality.name()))

@@ -3,9 +3,11 @@ use std::{collections::BTreeMap, io};
 use proptest::prelude::*;
 use stillyou_proto::v1::Phone;
 
-use super::{Background, Bundle, BundleError, Encoder, FITTED, Fit, Fitted, MANIFEST, Thresholds};
+use super::{
+    Background, Bundle, BundleError, Encoder, FITTED, Fit, Fitted, Fusion, INPUTS, MANIFEST, Thresholds,
+};
 use crate::{
-    modality::Modality,
+    modality::{Input, Modality},
     scoring::{Basis, UserModel},
 };
 
@@ -34,6 +36,7 @@ fn fitted() -> Fitted {
     };
     Fitted {
         false_challenges_per_hour: 1.0,
+        fusion: Fusion::Sum,
         trust_rule: super::TrustRule::Sum,
         thresholds: Thresholds { low: 0.25, standard: 0.5, high: 0.9 },
         modalities: [(Modality::Swipe, fit(4, 16, WIDTH)), (Modality::Gait, fit(0, 4, WIDTH / 2))].into(),
@@ -43,8 +46,11 @@ fn fitted() -> Fitted {
 fn files(change: impl FnOnce(&mut Fit)) -> BTreeMap<String, Vec<u8>> {
     let mut fitted = fitted();
     change(fitted.modalities.get_mut(&Modality::Swipe).unwrap());
-    let encoders = Modality::ALL.map(|modality| (modality, Encoder::new(modality, vec![1, 2, 3])));
-    Bundle::pack(&encoders.into(), &fitted).unwrap()
+    Bundle::pack(&encoders(), &fitted).unwrap()
+}
+
+fn encoders() -> BTreeMap<Modality, Encoder> {
+    Modality::ALL.map(|modality| (modality, Encoder::new(modality, vec![1, 2, 3]))).into()
 }
 
 fn load(files: &BTreeMap<String, Vec<u8>>) -> Result<Bundle, BundleError> {
@@ -54,6 +60,30 @@ fn load(files: &BTreeMap<String, Vec<u8>>) -> Result<Bundle, BundleError> {
 /// A bundle for tests of scoring, after a change to its swipe figures. Its encoders cannot be run.
 pub(crate) fn bundle(change: impl FnOnce(&mut Fit)) -> Bundle {
     load(&files(change)).unwrap()
+}
+
+/// The same bundle, under another fusion rule.
+pub(crate) fn fused_by(fusion: Fusion) -> Bundle {
+    load(&Bundle::pack(&encoders(), &Fitted { fusion, ..fitted() }).unwrap()).unwrap()
+}
+
+#[test]
+fn an_encoder_keeps_its_input_and_one_of_another_modality_is_refused() {
+    let taking = |modality| {
+        let mut encoders = encoders();
+        encoders.get_mut(&modality).unwrap().input = Input::Path;
+        load(&Bundle::pack(&encoders, &fitted()).unwrap())
+    };
+    let bundle = taking(Modality::Swipe).unwrap();
+    let encoder = bundle.encoder(Modality::Swipe).unwrap();
+    assert_eq!((encoder.input, encoder.input_shape.as_slice()), (Input::Path, &[16, 8][..]));
+    assert!(taking(Modality::Gait).unwrap_err().to_string().starts_with("inputs.json: gait has no such"));
+}
+
+#[test]
+fn standard_inputs_and_the_default_fusion_are_not_written() {
+    let files = files(|_| {});
+    assert!(!files.contains_key(INPUTS) && !String::from_utf8_lossy(&files[FITTED]).contains("fusion"));
 }
 
 #[test]

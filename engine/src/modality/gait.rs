@@ -1,5 +1,6 @@
 //! Gait: five seconds of motion while the person walks.
 
+pub mod filtered;
 mod frame;
 pub(super) mod signal;
 #[cfg(test)]

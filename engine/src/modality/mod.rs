@@ -5,6 +5,7 @@ pub mod face;
 mod fingers;
 pub mod gait;
 pub mod hold;
+mod input;
 pub mod pickup;
 pub mod presses;
 pub mod statistics;
@@ -15,6 +16,8 @@ pub mod typing;
 
 use serde::{Deserialize, Serialize};
 use stillyou_proto::v1;
+
+pub use self::input::Input;
 
 /// A kind of behaviour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 
 mod cutter;
 mod features;
+pub(super) mod path;
 mod stroke;
 #[cfg(test)]
 mod tests;

@@ -1,5 +1,6 @@
 //! Follows one session's holder: scores each window, moves trust, and picks what to learn.
 
+mod ballot;
 mod face;
 mod probation;
 
@@ -11,6 +12,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
+use self::ballot::Ballot;
 pub use self::face::FaceSample;
 use crate::{
     bundle::Bundle,
@@ -76,6 +78,9 @@ pub struct Tracker {
     signed_in_at: Time,
     authenticated_at: Time,
     scorer: Scorer,
+    /// Votes last seconds, so a checkpoint need not hold them.
+    #[serde(skip)]
+    ballot: Ballot,
     /// Windows that become samples if trust outlasts them. Losing them costs nothing.
     #[serde(skip)]
     probation: BTreeMap<Modality, VecDeque<Sample>>,
@@ -106,7 +111,7 @@ impl Tracker {
             let Some(moment) = moment.filter(|moment| session.heeds(*moment)) else { continue };
 
             let evidence = self.scorer.weigh(bundle, profile, modality, embedding);
-            if let Some(evidence) = evidence {
+            if let Some(evidence) = evidence.and_then(|own| self.ballot.fuse(bundle, modality, own, moment)) {
                 let counted = bundle.fitted().trust_rule.apply(evidence, policy);
                 self.count(session, (modality, counted), moment, context, &mut outcome);
             }
@@ -173,6 +178,7 @@ impl Tracker {
             *self = Self { signed_in_at: session.signed_in_at(), ..Self::default() };
         } else if self.authenticated_at != session.authenticated_at() {
             self.scorer.vouch();
+            self.ballot = Ballot::default();
             self.faces.clear();
         }
         self.authenticated_at = session.authenticated_at();

@@ -85,9 +85,10 @@ impl Dossier {
             }
         }
         let known = |(kind, all): (Kind, Vec<&Encoded>)| {
+            let input = bundle.encoder(kind.0).map(|encoder| encoder.input).unwrap_or_default();
             let some = all.iter().step_by(all.len().div_ceil(KNOWN));
             let (inputs, outputs) =
-                some.map(|(window, output)| (window.input(&recording.phone), output.clone())).unzip();
+                some.map(|(window, output)| (input.of(window, &recording.phone), output.clone())).unzip();
             (kind, Known { inputs, outputs, generated: Rows::new() })
         };
         Self { camp, kinds: all.into_iter().map(known).collect() }

@@ -3,6 +3,7 @@
 mod background;
 mod budget;
 mod cohort;
+mod draft;
 pub mod face;
 mod fusion;
 mod logistic;
@@ -13,7 +14,7 @@ mod unlisted;
 mod whitening;
 
 use std::{
-    collections::{BTreeMap, btree_map::Entry},
+    collections::BTreeMap,
     fs,
     io::{self, Write},
     path::{Path, PathBuf},
@@ -21,17 +22,21 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use stillyou_engine::{
-    bundle::{Background, Bundle, Encoder, Fit, Fitted, Thresholds, TrustRule, Whitening},
-    modality::Modality,
+    bundle::{Background, Encoder, Fit, INPUTS, Whitening},
+    modality::{Input, Modality},
     scoring::UserModel,
 };
 
 use self::cohort::Cohort;
+pub use self::draft::Draft;
 use crate::{
-    recordings::{self, Split},
+    recordings::{self, Recording, Split},
     rehearsal::{self, Networks},
     trials,
 };
+
+/// The default budget of false challenges an hour.
+pub const BUDGET: f64 = 1.25;
 
 /// Fits background, calibration, fusion weights and thresholds on train people, and writes a bundle.
 #[derive(clap::Args)]
@@ -46,7 +51,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FOLDER")]
     encoders: Option<PathBuf>,
     /// How often an hour behaviour may challenge an owner, at the standard level.
-    #[arg(long, default_value_t = 1.25, value_name = "BUDGET")]
+    #[arg(long, default_value_t = BUDGET, value_name = "BUDGET")]
     false_challenges_per_hour: f64,
     /// The encoders were trained on none of these people, so calibrate on all of them. Without this,
     /// only the quarter that training leaves out is used.
@@ -61,16 +66,37 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let budget = arguments.false_challenges_per_hour;
     ensure!(budget.is_finite() && budget > 0.0, "--false-challenges-per-hour must be a number above zero");
-    let encoders = encoders(arguments.encoders.as_deref())?;
+    let mut draft = Draft::new(encoders(arguments.encoders.as_deref())?, budget);
+    let read = |folder: &PathBuf| {
+        let recordings = recordings::read(folder, Split::Train)?;
+        ensure!(!recordings.is_empty(), "{} has no train people", folder.display());
+        Ok((recordings::set_name(folder)?, recordings))
+    };
+    let cohorts = fit(&mut draft, arguments.sets.iter().map(read), arguments.unseen, arguments.seed)?;
+    draft.complete_from(&stillyou::bundle::shipped()?);
+
+    draft.write(&arguments.out)?;
+    Ok(writeln!(io::stdout(), "{}", budget::report(&draft.bundle()?, &cohorts)?)?)
+}
+
+/// Fills in the blank fits of a new draft, from named sets of train people.
+fn fit(
+    draft: &mut Draft,
+    sets: impl Iterator<Item = Result<(String, Vec<Recording>)>>,
+    unseen: bool,
+    seed: u64,
+) -> Result<Vec<Cohort>> {
     stillyou::local::onnx_runtime::load()?;
-    let mut networks = Networks::load(&encoders)?;
+    let mut networks = Networks::load(&draft.encoders)?;
+    let blanks = std::mem::take(&mut draft.fitted.modalities);
+    // A fixed feature map was trained on nobody.
+    let is_fixed = |modality| blanks.get(&modality).is_some_and(|blank| blank.whitening.is_some());
 
     let mut population = background::Population::default();
     let (mut sessions, mut cohorts) = (whitening::Sessions::default(), Vec::new());
-    for folder in &arguments.sets {
-        let mut recordings = recordings::read(folder, Split::Train)?;
-        ensure!(!recordings.is_empty(), "{} has no train people", folder.display());
-        eprintln!("{}: encoding {} sessions", folder.display(), recordings.len());
+    for set in sets {
+        let (set, mut recordings) = set?;
+        eprintln!("{set}: encoding {} sessions", recordings.len());
         let mut trained = false;
         for recording in &recordings {
             let mut windows = networks.encode(networks.cut(recording), &recording.phone)?;
@@ -82,27 +108,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             population.add(recording, windows);
         }
         // The scores of people whom an encoder was trained on are too good to calibrate with.
-        recordings.retain(|recording| recording.held_out || arguments.unseen || !trained);
-        let set = recordings::set_name(folder)?;
-        cohorts.extend(Cohort::all(
-            &set,
-            trials::people(recordings),
-            !trained,
-            &mut networks,
-            arguments.seed,
-        )?);
+        recordings.retain(|recording| recording.held_out || unseen || !trained);
+        cohorts.extend(Cohort::all(&set, trials::people(recordings), !trained, &mut networks, seed)?);
     }
 
-    let thresholds = Thresholds { low: 0.25, standard: 0.5, high: 0.5 };
-    let fitted = Fitted {
-        false_challenges_per_hour: budget,
-        thresholds,
-        modalities: BTreeMap::new(),
-        trust_rule: TrustRule::Sum,
-    };
-    let mut draft = Draft { encoders, fitted };
-    for modality in Modality::ALL {
-        let blank = blank_fit(modality);
+    for (modality, blank) in blanks {
         let fit = match blank.whitening.clone() {
             Some(whitening) => sessions.fit(modality, whitening).map(|(background, whitening)| Fit {
                 background,
@@ -118,13 +128,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     for cohort in &mut cohorts {
         sessions.estrange(cohort, &draft.fitted);
     }
-    ratios::fit(&mut draft, &cohorts, arguments.seed)?;
-    unlisted::fit(&mut draft, &cohorts, arguments.seed)?;
-    budget::fit(&mut draft, &cohorts)?;
-    draft.complete_from(&stillyou::bundle::shipped()?);
-
-    draft.write(&arguments.out).with_context(|| format!("cannot write to {}", arguments.out.display()))?;
-    Ok(writeln!(io::stdout(), "{}", budget::report(&draft.bundle()?, &cohorts)?)?)
+    ratios::fit(draft, &cohorts, seed)?;
+    unlisted::fit(draft, &cohorts, seed)?;
+    budget::fit(draft, &cohorts)?;
+    Ok(cohorts)
 }
 
 /// The settings that belong to an encoder's design, chosen by cross-validation over train people.
@@ -159,11 +166,6 @@ fn blank_fit(modality: Modality) -> Fit {
     }
 }
 
-/// Whether the modality's encoder is a fixed feature map, which was trained on nobody.
-fn is_fixed(modality: Modality) -> bool {
-    blank_fit(modality).whitening.is_some()
-}
-
 /// The built-in encoders, save those that `folder` has a file for.
 fn encoders(folder: Option<&Path>) -> Result<BTreeMap<Modality, Encoder>> {
     let mut encoders = rehearsal::encoders(&stillyou::bundle::shipped()?);
@@ -174,40 +176,14 @@ fn encoders(folder: Option<&Path>) -> Result<BTreeMap<Modality, Encoder>> {
         "{} has no encoder, such as swipe.onnx",
         folder.display()
     );
+    let listing = folder.join(INPUTS);
+    let listed = if listing.exists() { fs::read(&listing)? } else { b"{}".into() };
+    let inputs: BTreeMap<Modality, Input> =
+        serde_json::from_slice(&listed).with_context(|| format!("cannot read {}", listing.display()))?;
     for (modality, path) in files.into_iter().filter(|(_, path)| path.exists()) {
         let onnx = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        encoders.insert(modality, Encoder::new(modality, onnx));
+        let input = inputs.get(&modality).copied().unwrap_or_default();
+        encoders.insert(modality, Encoder::taking(input, modality, onnx)?);
     }
     Ok(encoders)
-}
-
-/// A bundle in the making.
-struct Draft {
-    encoders: BTreeMap<Modality, Encoder>,
-    fitted: Fitted,
-}
-
-impl Draft {
-    /// The bundle as a server would load it now.
-    fn bundle(&self) -> Result<Bundle> {
-        let files = Bundle::pack(&self.encoders, &self.fitted)?;
-        Ok(Bundle::load(|name| files.get(name).cloned().ok_or(io::ErrorKind::NotFound.into()))?)
-    }
-
-    /// Keeps the fit of `base` for each modality that the sets had too little of, if its encoder is the same.
-    fn complete_from(&mut self, base: &Bundle) {
-        for (&modality, encoder) in &self.encoders {
-            let Entry::Vacant(vacant) = self.fitted.modalities.entry(modality) else { continue };
-            let same = base.encoder(modality).is_some_and(|own| own.onnx == encoder.onnx);
-            let kept = base.fit(modality).filter(|_| same).map(|fit| vacant.insert(fit.clone()));
-            let outcome = if kept.is_some() { "it keeps the built-in fit" } else { "it has no weight" };
-            eprintln!("{}: too few windows to calibrate, so {outcome}", modality.name());
-        }
-    }
-
-    fn write(&self, folder: &Path) -> Result<()> {
-        fs::create_dir_all(folder)?;
-        let files = Bundle::pack(&self.encoders, &self.fitted)?;
-        Ok(files.into_iter().try_for_each(|(name, bytes)| fs::write(folder.join(name), bytes))?)
-    }
 }

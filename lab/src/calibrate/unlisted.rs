@@ -50,7 +50,7 @@ fn extremes(background: &Background, phone: &Phone) -> Option<[Centres; 2]> {
 /// A bundle of one fit. The cohorts are encoded already, so it needs no real encoder.
 fn alone(modality: Modality, fit: Fit, like: &Fitted) -> Result<Bundle> {
     let encoders = [(modality, Encoder::new(modality, Vec::new()))].into();
-    Draft { encoders, fitted: Fitted { modalities: [(modality, fit)].into(), ..*like } }.bundle()
+    Draft { encoders, fitted: Fitted { modalities: [(modality, fit)].into(), ..like.clone() } }.bundle()
 }
 
 #[cfg(test)]

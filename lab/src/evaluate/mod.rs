@@ -1,9 +1,9 @@
 //! `evaluate`: measures a bundle on recordings, with the engine alone and no server.
 
 pub mod protocol;
-mod rates;
+pub mod rates;
 mod report;
-mod scores;
+pub mod scores;
 mod sessions;
 mod tables;
 pub mod task;

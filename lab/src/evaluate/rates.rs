@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use serde::Serialize;
-use stillyou_engine::{bundle::Bundle, modality::Modality};
+use stillyou_engine::{
+    bundle::{Bundle, Fusion},
+    modality::Modality,
+};
 
 use super::{
     protocol::{self, Comparison, Protocol, Subject},
@@ -18,7 +21,7 @@ const WORST: usize = 3;
 
 /// One row. Its serde form is an element of `rates` in the output of `--json`.
 #[derive(Serialize)]
-pub(super) struct Rate {
+pub struct Rate {
     pub set: String,
     pub modality: &'static str,
     pub units: usize,
@@ -42,13 +45,13 @@ pub(super) struct Rate {
 
 /// How one owner fares at the threshold of the equal error rate.
 #[derive(Serialize)]
-pub(super) struct Served {
+pub struct Served {
     pub user: String,
     pub false_rejects: f64,
 }
 
 /// The rows of every task that the set has windows for.
-pub(super) fn measure(
+pub fn measure(
     set: &str,
     recordings: &[Recording],
     bundle: &Bundle,
@@ -88,16 +91,19 @@ pub(super) fn measure(
     Ok(rates)
 }
 
-/// One modality's ratio as it was calibrated, or else what all of them add to trust together.
+/// One modality's ratio as it was calibrated, or else all of them under the bundle's fusion rule.
 fn score(Comparison { owner, holder, sums }: &Comparison, alone: Option<Modality>, bundle: &Bundle) -> Score {
     let parts = sums.iter().filter_map(|(&modality, sum)| {
         let fit = bundle.fit(modality)?;
-        match alone {
-            Some(alone) => (alone == modality).then(|| sum / f32::from(fit.run)),
-            None => (fit.weight > 0.0).then_some(sum * fit.weight),
-        }
+        let counts = alone.map_or(fit.weight > 0.0, |alone| alone == modality);
+        counts.then(|| (modality, sum / f32::from(fit.run), sum * fit.weight))
     });
-    Score { owner: *owner, holder: *holder, value: parts.reduce(|sum, part| sum + part) }
+    let value = match (alone, &bundle.fitted().fusion) {
+        (Some(_), _) => parts.map(|(_, ratio, _)| ratio).next(),
+        (None, Fusion::Sum) => parts.map(|(.., weighted)| weighted).reduce(|sum, part| sum + part),
+        (None, Fusion::Vote(vote)) => vote.ratio(parts.map(|(modality, ratio, _)| (modality, ratio))),
+    };
+    Score { owner: *owner, holder: *holder, value }
 }
 
 impl Rate {

@@ -8,7 +8,7 @@ const RESAMPLES: usize = 500;
 
 /// One trial's log-likelihood ratio, if the product could score it.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Score {
+pub struct Score {
     pub owner: usize,
     pub holder: usize,
     pub value: Option<f32>,
@@ -22,7 +22,7 @@ impl Score {
 
 /// The errors when scores above `threshold` are accepted.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Errors {
+pub struct Errors {
     pub threshold: f32,
     pub false_accepts: f64,
     pub false_rejects: f64,
@@ -35,7 +35,7 @@ impl Errors {
 }
 
 /// Scores of owners and of impostors, lowest first. An unscored trial is an error at any threshold.
-pub(super) struct Scores(Vec<Score>);
+pub struct Scores(Vec<Score>);
 
 impl Scores {
     /// Nothing, unless both owners and impostors were tried.

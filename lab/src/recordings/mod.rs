@@ -1,5 +1,6 @@
 //! Reads a set of recordings: a folder with `sessions`, `touch`, `keys` and `motion` tables.
 
+pub mod activities;
 pub mod cell;
 pub mod csv;
 #[cfg(test)]

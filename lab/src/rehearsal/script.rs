@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use stillyou::inference::Network;
 use stillyou_engine::{
     bundle::{Bundle, Encoder},
-    modality::Modality,
+    modality::{Input, Modality},
     scoring::Embedding,
     window::{Window, Windower},
 };
@@ -27,13 +27,14 @@ pub fn encoders(bundle: &Bundle) -> BTreeMap<Modality, Encoder> {
 }
 
 /// The encoders, ready to run.
-pub struct Networks(BTreeMap<Modality, Network>);
+pub struct Networks(BTreeMap<Modality, (Input, Network)>);
 
 impl Networks {
     pub fn load(encoders: &BTreeMap<Modality, Encoder>) -> Result<Self> {
-        let load = |(&modality, encoder): (&Modality, _)| {
+        let load = |(&modality, encoder): (&Modality, &Encoder)| {
             let network = Network::load(encoder);
-            Ok((modality, network.with_context(|| format!("cannot run the {} encoder", modality.name()))?))
+            let network = network.with_context(|| format!("cannot run the {} encoder", modality.name()))?;
+            Ok((modality, (encoder.input, network)))
         };
         Ok(Self(encoders.iter().map(load).collect::<Result<_>>()?))
     }
@@ -49,18 +50,17 @@ impl Networks {
 
     /// Runs one modality's encoder on inputs that lie end to end.
     pub fn run(&mut self, modality: Modality, inputs: &[f32]) -> Result<Vec<Vec<f32>>> {
-        self.0
-            .get_mut(&modality)
-            .with_context(|| format!("there is no {} encoder", modality.name()))?
-            .run(inputs)
+        let missing = || format!("there is no {} encoder", modality.name());
+        let (_, network) = self.0.get_mut(&modality).with_context(missing)?;
+        network.run(inputs)
     }
 
     /// Encodes the windows that have an encoder, and orders them by their ends.
     pub fn encode(&mut self, mut windows: Vec<Window>, phone: &Phone) -> Result<Vec<Encoded>> {
         let mut encoded = Vec::new();
-        for (modality, network) in &mut self.0 {
+        for (modality, (input, network)) in &mut self.0 {
             let own: Vec<_> = windows.extract_if(.., |window| window.modality == *modality).collect();
-            let inputs: Vec<_> = own.iter().map(|window| window.input(phone)).collect();
+            let inputs: Vec<_> = own.iter().map(|window| input.of(window, phone)).collect();
             encoded.extend(own.into_iter().map(Arc::new).zip(network.run(&inputs.concat())?));
         }
         encoded.sort_by_key(|(window, _)| window.end_us);

@@ -1,14 +1,16 @@
 //! `reproduce`: runs a published method under its paper's protocol and under ours.
 
+mod neural;
 mod python;
 mod row;
 
 use std::{
+    fs,
     io::{self, Write},
     path::{Path, PathBuf},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 pub use self::python::Python;
 use self::row::Row;
@@ -25,6 +27,9 @@ pub struct Arguments {
     /// Also write the method's bundle to this folder, for the server to load.
     #[arg(long, value_name = "BUNDLE")]
     out: Option<PathBuf>,
+    /// How the bundle of `ensemble-voting` counts its votes.
+    #[arg(long, value_enum, default_value = "weighted")]
+    voting: neural::ensemble_voting::Rule,
     /// The folder that holds the sets of recordings.
     #[arg(long, default_value = "../shared/corpus", value_name = "FOLDER")]
     corpus: PathBuf,
@@ -36,11 +41,18 @@ pub struct Arguments {
     quick: bool,
     /// Decides the splits, the first weights and the searches.
     #[arg(long, default_value_t = 0)]
-    seed: u64,
+    seed: u32,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Method {}
+enum Method {
+    /// A CNN for motion, a GRU for taps and an LSTM for swipes, which vote.
+    EnsembleVoting,
+    /// A CNN-LSTM for swipes, tuned by swarm searches.
+    CnnLstmSwarm,
+    /// A causal residual network for gait.
+    DeepResnext,
+}
 
 /// What every method works with.
 struct Job<'a> {
@@ -69,20 +81,28 @@ impl Job<'_> {
 
 /// Runs the command.
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let scratch = tempfile::tempdir()?;
+    // Now, so that a folder that cannot be made does not waste the training.
+    if let Some(out) = &arguments.out {
+        fs::create_dir_all(out).with_context(|| format!("cannot write to {}", out.display()))?;
+    }
+    let (scratch, seed) = (tempfile::tempdir()?, arguments.seed.into());
     let job = &Job {
         corpus: &arguments.corpus,
-        python: Python { program: &arguments.python, quick: arguments.quick, seed: arguments.seed },
+        python: Python { program: &arguments.python, quick: arguments.quick, seed },
         scratch: scratch.path(),
         bundle: arguments.out.clone().unwrap_or_else(|| scratch.path().join("bundle")),
         quick: arguments.quick,
-        seed: arguments.seed,
+        seed,
     };
-    let rows = reproduce(arguments.method, job)?;
+    let rows = reproduce(arguments, job)?;
     let text = if arguments.json { row::json(&rows)? } else { row::table(&rows) };
     Ok(writeln!(io::stdout(), "{text}")?)
 }
 
-fn reproduce(method: Method, job: &Job) -> Result<Vec<Row>> {
-    match method {}
+fn reproduce(arguments: &Arguments, job: &Job) -> Result<Vec<Row>> {
+    match arguments.method {
+        Method::EnsembleVoting => neural::ensemble_voting::run(job, arguments.voting),
+        Method::CnnLstmSwarm => neural::cnn_lstm_swarm::run(job),
+        Method::DeepResnext => neural::deep_resnext::run(job),
+    }
 }

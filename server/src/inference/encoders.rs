@@ -4,7 +4,12 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
-use stillyou_engine::{bundle::Bundle, modality::Modality, tracker::Embedded, window::Window};
+use stillyou_engine::{
+    bundle::Bundle,
+    modality::{Input, Modality},
+    tracker::Embedded,
+    window::Window,
+};
 use stillyou_proto::v1::Phone;
 
 use super::Network;
@@ -18,10 +23,13 @@ use crate::{
 /// also bounds a call to a network, whose working memory then stays in the processor's cache.
 const WINDOWS_AT_ONCE: usize = 32;
 
+/// The form of window that a network takes, and the way to it.
+type Queue = (Input, Batcher<Vec<f32>, Vec<f32>>);
+
 /// A bundle, ready to run.
 pub struct Encoders {
     bundle: Arc<Bundle>,
-    queues: BTreeMap<Modality, Batcher<Vec<f32>, Vec<f32>>>,
+    queues: BTreeMap<Modality, Queue>,
 }
 
 impl Encoders {
@@ -32,7 +40,7 @@ impl Encoders {
             let Some(encoder) = bundle.encoder(modality) else { continue };
             let network = Network::load(encoder)
                 .with_context(|| format!("cannot run the {} encoder", modality.name()))?;
-            queues.insert(modality, Batcher::spawn(&WINDOWS, [network]));
+            queues.insert(modality, (encoder.input, Batcher::spawn(&WINDOWS, [network])));
         }
         Ok(Self { bundle, queues })
     }
@@ -53,7 +61,7 @@ impl Encoders {
         while jobs.len() > 0 {
             let some: Vec<_> = jobs.by_ref().take(WINDOWS_AT_ONCE).collect();
             let inputs: Vec<_> =
-                some.iter().map(|(queue, window)| queue.submit(window.input(phone))).collect();
+                some.iter().map(|((input, queue), window)| queue.submit(input.of(window, phone))).collect();
             for (output, (_, window)) in try_join_all(inputs).await?.into_iter().zip(some) {
                 let embedding = self.bundle.embedding(window.modality, phone, &output);
                 embedded.push((Arc::new(window), embedding));

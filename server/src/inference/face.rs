@@ -9,7 +9,10 @@ use anyhow::{Context, Result, ensure};
 use stillyou_engine::{
     bundle::Encoder,
     invalid::Invalid,
-    modality::face::{Calibration, FacePrint},
+    modality::{
+        Modality,
+        face::{Calibration, FacePrint},
+    },
 };
 use stillyou_proto::{limits, v1::Face};
 
@@ -48,7 +51,7 @@ impl FaceModel {
         let hash = format!("sha256:{}", hex::encode(sha256(&[onnx.as_slice(), &recipe].concat())));
         let (width, height) = (*width_px as usize, *height_px as usize);
         let input_shape = if *channels_last { vec![height, width, 3] } else { vec![3, height, width] };
-        let network = Network::load(&Encoder { onnx, input_shape })
+        let network = Network::load(&Encoder { input_shape, ..Encoder::new(Modality::Face, onnx) })
             .context("cannot run face.model; check face.width_px, face.height_px and face.channels_last")?;
         Ok(Self { network, settings: settings.clone(), hash })
     }

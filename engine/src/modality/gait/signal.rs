@@ -4,7 +4,8 @@ use stillyou_proto::v1::Motion;
 
 use super::WINDOW_US;
 
-const STEP_US: i64 = 20_000;
+/// The time from one point to the next.
+pub const STEP_US: i64 = 20_000;
 
 pub const POINTS_PER_SECOND: usize = (1_000_000 / STEP_US) as usize;
 pub const POINTS: usize = (WINDOW_US / STEP_US) as usize;
@@ -18,16 +19,22 @@ pub type Signal = [Vector; POINTS];
 
 pub const SILENCE: Signal = [[0.0; 3]; POINTS];
 
-/// Interpolates at 100 Hz and averages pairs, which damps what would alias at 50 Hz. Before the
-/// first reading and after the last, the nearest one holds.
+/// One window of [`points`].
 pub fn resample(motion: &Motion, start_us: i64) -> Signal {
+    let mut points = points(motion, start_us);
+    std::array::from_fn(|_| points.next().unwrap_or_default())
+}
+
+/// Interpolates at 100 Hz and averages pairs, which damps what would alias at 50 Hz. Before the
+/// first reading and after the last, the nearest one holds, so the points never end.
+pub fn points(motion: &Motion, start_us: i64) -> impl Iterator<Item = Vector> {
     let values = motion.x.iter().zip(&motion.y).zip(&motion.z);
-    let mut readings = motion.time_us.iter().zip(values).map(|(time_us, ((&x, &y), &z))| {
+    let mut readings = motion.time_us.iter().zip(values).map(move |(time_us, ((&x, &y), &z))| {
         (time_us.saturating_sub(start_us) as f32, [x, y, z].map(|value| value.clamp(-FULL_SCALE, FULL_SCALE)))
     });
-    let Some(mut before) = readings.next() else { return SILENCE };
+    let mut before = readings.next().unwrap_or_default();
     let mut after = before;
-    let mut at = |time: f32| {
+    let mut at = move |time: f32| {
         while after.0 < time
             && let Some(next) = readings.next()
         {
@@ -35,7 +42,7 @@ pub fn resample(motion: &Motion, start_us: i64) -> Signal {
         }
         mix(before.1, after.1, ((time - before.0) / (after.0 - before.0).max(1.0)).clamp(0.0, 1.0))
     };
-    std::array::from_fn(|point| {
+    (0_u32..).map(move |point| {
         let [early, late] = [0.25, 0.75].map(|part| at((point as f32 + part) * STEP_US as f32));
         mix(early, late, 0.5)
     })

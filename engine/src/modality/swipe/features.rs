@@ -30,8 +30,11 @@ pub fn input(window: &Window, phone: &Phone) -> Vec<f32> {
         &landing_and_lifting(&stroke),
         &pause(window),
     ];
-    let bounded = |value: &f64| if value.is_nan() { 0.0 } else { value.clamp(-LIMIT, LIMIT) as f32 };
     groups.into_iter().flatten().map(bounded).collect()
+}
+
+pub(super) fn bounded(value: &f64) -> f32 {
+    if value.is_nan() { 0.0 } else { value.clamp(-LIMIT, LIMIT) as f32 }
 }
 
 /// Pressure or contact size: whether it is live, its level, and its course relative to that level.

@@ -1,0 +1,1 @@
+"""The neural methods that `stillyou-lab reproduce` trains."""
