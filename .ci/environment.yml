@@ -3,6 +3,7 @@ channels:
   - conda-forge
 dependencies:
   - buf=1.66.0
+  - docker-compose=2.40.1
   - grpcurl=1.9.3
   - shellcheck=0.11.0
   - jq=1.8
