@@ -15,9 +15,9 @@ use stillyou::{
 use stillyou_client::{
     Client, Connection, Counters, Error, Options, Signer, SignerError, SoftwareSigner, State,
 };
-use stillyou_proto::v1::{Decision, EndRequest, GetCountersRequest, Sensor};
+use stillyou_proto::v1::{Decision, EndRequest, GetCountersRequest, Reason, Sensor};
 
-use crate::harness::{Network, PASSKEY, SECOND, USER, World, eventually};
+use crate::harness::{MINUTE, Network, PASSKEY, SECOND, TRUSTED, USER, World, eventually};
 
 /// A hardware key, which does not sign while the phone is locked.
 struct Key {
@@ -256,4 +256,29 @@ async fn the_end_of_the_session_stops_the_client() {
     rig.swipe(&client, 2).await;
     assert!(matches!(client.state().connection, Connection::Ended(_)));
     assert_eq!(client.counters(), all_acknowledged(1));
+}
+
+#[tokio::test]
+async fn a_phone_is_allowed_again_without_a_step_up_after_an_outage_of_half_an_hour() {
+    let mut rig = Rig::new().await;
+    let replica = rig.world.replica().await.server;
+    let same_port = local::Options { config: Some(replica.config().clone()), ..rig.world.replica_options() };
+    rig.network = Network::to(replica.config().listen).await;
+    let client = rig.attach(Options { patience: 10 * MINUTE, ..quick() }).await;
+    for _ in 0..45 {
+        rig.swipe(&client, 1).await;
+        client.flush().await.unwrap();
+    }
+
+    replica.stop().await.unwrap();
+    rig.swipe(&client, 30 * 60).await;
+    let _restarted = World::run(same_port).await;
+    assert_eq!(client.flush().await, Ok(Decision::Challenge), "a backlog earns no trust");
+    assert_eq!(rig.world.says("s").await, (Decision::Challenge, Reason::Stale));
+
+    for _ in 0..30 {
+        rig.swipe(&client, 1).await;
+        client.flush().await.unwrap();
+    }
+    assert_eq!(rig.world.says("s").await, TRUSTED);
 }

@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 
 use stillyou_engine::bundle::Bundle;
 
-use crate::{authority::Authority, config::Config};
+use crate::{api::in_time, authority::Authority, config::Config};
 
 /// Polling sees every way of replacing a file, a Kubernetes volume's swap of links included.
 const POLL: Duration = Duration::from_millis(500);
@@ -22,7 +22,7 @@ pub async fn follow(file: PathBuf, bundle: Arc<Bundle>, authority: Arc<Authority
         }
         match text.as_deref().map(|text| Config::reread(text, &bundle)) {
             Some(Ok(config)) if config.policy == authority.rules().policy => {}
-            Some(Ok(config)) => match authority.adopt(config.policy).await {
+            Some(Ok(config)) => match in_time(authority.adopt(config.policy)).await {
                 Ok(()) => tracing::info!(revision = authority.rules().revision, "policy reloaded"),
                 Err(error) => {
                     tracing::warn!(error = format!("{error:#}"), "cannot record the new policy yet");

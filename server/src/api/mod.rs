@@ -135,3 +135,8 @@ fn authorization(metadata: &MetadataMap) -> Option<&str> {
 pub fn out_of_patience<E>(_elapsed: E) -> Refusal {
     anyhow!("no answer in {PATIENCE:?}").into()
 }
+
+/// Gives up on work after [`PATIENCE`]. A database that falls silent would hold it for ever.
+pub async fn in_time<T, E: Into<Refusal>>(work: impl Future<Output = Result<T, E>>) -> Result<T, Refusal> {
+    tokio::time::timeout(PATIENCE, work).await.map_err(out_of_patience)?.map_err(Into::into)
+}

@@ -12,7 +12,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
-use super::{Doors, authorization};
+use super::{Doors, authorization, in_time};
 use crate::{
     api_key::{Gate, Role},
     check::{Act, Caller, Question},
@@ -103,7 +103,7 @@ impl Watcher {
             }
             // Again each time, so that revoking the key ends the stream.
             self.gate.require(self.credential.as_deref(), Role::Policy).await?;
-            let changes = self.store.changes_after(self.cursor, CHANGES_AT_ONCE).await?;
+            let changes = in_time(self.store.changes_after(self.cursor, CHANGES_AT_ONCE)).await?;
             if let Some(last) = changes.last() {
                 self.cursor = last.position;
                 let page = changes

@@ -13,6 +13,8 @@ const SECONDS_BUCKETS: [f64; 9] = [0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.2
 pub static READS: LazyLock<Queue> = LazyLock::new(|| Queue::new("read"));
 /// Commits of sessions to Postgres.
 pub static COMMITS: LazyLock<Queue> = LazyLock::new(|| Queue::new("commit"));
+/// Look-ups of API keys in Postgres.
+pub static KEYS: LazyLock<Queue> = LazyLock::new(|| Queue::new("api_key"));
 /// Windows on their way through an encoder.
 pub static WINDOWS: LazyLock<Queue> = LazyLock::new(|| Queue::new("inference"));
 /// Faces on their way through the operator's model.

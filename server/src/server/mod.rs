@@ -16,7 +16,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tonic_health::{ServingStatus, server::HealthReporter};
 
 use crate::{
-    api::{Doors, Meter, SERVICES},
+    api::{Doors, Meter, SERVICES, in_time},
     api_key::Gate,
     authority::Authority,
     check::Checker,
@@ -129,7 +129,7 @@ async fn keep_house(authority: Arc<Authority>, phones: Arc<Phones>, keep_evidenc
     loop {
         tokio::time::sleep(TICK).await;
         phones.tidy();
-        if let Err(error) = authority.sweep(keep_evidence).await {
+        if let Err(error) = in_time(authority.sweep(keep_evidence)).await {
             tracing::warn!(%error, "cannot sweep");
         }
     }

@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 
 pub use self::event::Risk;
 use crate::{
+    api::in_time,
     authority::Authority,
     config::{Config, Receiver, SharedSignals},
     outbound,
@@ -100,7 +101,7 @@ impl Transmitter {
     /// Serves every receiver until dropped. One that is slow or down holds up no other.
     pub async fn run(self: Arc<Self>) {
         let serve = async |(name, receiver): (&String, &Receiver)| loop {
-            match self.deliver_due(name, receiver).await {
+            match in_time(self.deliver_due(name, receiver)).await {
                 Ok(1..) => continue,
                 Ok(0) => {}
                 Err(error) => tracing::warn!(%error, "cannot read the outbox"),

@@ -2,8 +2,18 @@
 
 use stillyou_engine::time::Time;
 
-use super::{Store, timestamp::At};
-use crate::{api_key::Role, crypto::sha256, refusal::Refusal};
+use super::{Store, column, connection::Kept, timestamp::At};
+use crate::{api_key::Role, batcher::Worker, crypto::sha256, refusal::Refusal};
+
+impl Worker<Vec<u8>, Option<Role>> for Kept {
+    async fn work(&mut self, hashes: Vec<Vec<u8>>) -> Result<Vec<Option<Role>>, Refusal> {
+        let mut connection = self.take().await?;
+        let query = sqlx::query_as("SELECT sha256, role FROM api_keys WHERE sha256 = ANY ($1)").bind(&hashes);
+        let known: Vec<(Vec<u8>, Role)> = query.fetch_all(&mut connection).await?;
+        self.keep(connection);
+        Ok(column(&hashes, |hash| known.iter().find(|(known, _)| known == hash).map(|(_, role)| *role)))
+    }
+}
 
 impl Store {
     /// Stores a key's hash. Returns false if the name is taken.
@@ -20,8 +30,7 @@ impl Store {
 
     /// The role of the key with this hash.
     pub async fn api_key_role(&self, hash: &[u8]) -> Result<Option<Role>, Refusal> {
-        let query = sqlx::query_scalar("SELECT role FROM api_keys WHERE sha256 = $1");
-        Ok(query.bind(hash).fetch_optional(&self.check_pool).await?)
+        self.keys.submit(hash.to_vec()).await
     }
 
     /// Each key's name, role and time of creation.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use secrecy::ExposeSecret;
 use sqlx::{
-    ConnectOptions, Executor, PgConnection, PgPool,
+    ConnectOptions, Connection, Executor, PgConnection, PgPool,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 
@@ -19,6 +19,9 @@ const SESSION_SETTINGS: &str = "SET statement_timeout = '5s'; SET idle_in_transa
 
 /// Firewalls and proxies drop idle connections without a word, so one that has been idle this long is replaced.
 const IDLE_FOR: Duration = Duration::from_mins(1);
+
+/// How soon a pooled connection must answer a ping. It gets one after each use, and after resting this long.
+const PING_WITHIN: Duration = Duration::from_secs(1);
 
 pub(super) fn connect_options(config: &Database) -> Result<PgConnectOptions> {
     let url = config
@@ -36,10 +39,23 @@ pub(super) fn pool(options: &PgConnectOptions, connections: u32) -> PgPool {
         .acquire_timeout(Duration::from_secs(2))
         .idle_timeout(IDLE_FOR)
         .test_before_acquire(false)
+        .before_acquire(|connection, about| {
+            Box::pin(
+                async move { if about.idle_for < PING_WITHIN { Ok(true) } else { ping(connection).await } },
+            )
+        })
+        // The pool's own ping would wait for ever on a silent connection, and so lose its place.
+        .after_release(|connection, _| Box::pin(ping(connection)))
         .after_connect(|connection, _| {
             Box::pin(async { connection.execute(SESSION_SETTINGS).await.map(drop) })
         })
         .connect_lazy_with(options.clone())
+}
+
+/// An error has the pool close the connection without another word to it.
+async fn ping(connection: &mut PgConnection) -> sqlx::Result<bool> {
+    let answer = tokio::time::timeout(PING_WITHIN, connection.ping()).await;
+    answer.map_err(std::io::Error::from)?.map(|()| true)
 }
 
 /// One worker's connection. A pool would add a round trip each time that it took the connection back.

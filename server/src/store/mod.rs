@@ -22,7 +22,7 @@ mod verdict_log;
 use std::sync::Arc;
 
 use anyhow::Result;
-use sqlx::{Executor, PgPool, postgres::PgConnectOptions};
+use sqlx::{PgPool, postgres::PgConnectOptions};
 use stillyou_engine::ids::SessionKey;
 
 pub use self::{
@@ -40,9 +40,10 @@ use self::{
     sessions::StoredSession,
 };
 use crate::{
+    api_key::Role,
     batcher::Batcher,
     config::Database,
-    metrics::queue::{COMMITS, READS},
+    metrics::queue::{COMMITS, KEYS, READS},
     refusal::Refusal,
 };
 
@@ -56,8 +57,8 @@ const LANE_CONNECTIONS: u32 = 2;
 #[derive(Clone)]
 pub struct Store {
     pool: PgPool,
-    /// For the API keys of checks and for health, which no other work may starve.
-    check_pool: PgPool,
+    /// For API keys and for health, which neither other work nor a flood of wrong keys may starve.
+    keys: Arc<Batcher<Vec<u8>, Option<Role>>>,
     reads: Arc<Batcher<SessionKey, Option<StoredSession>>>,
     commits: Arc<Batcher<Change, Option<SessionRow>>>,
 }
@@ -78,7 +79,7 @@ impl Store {
     fn lazy(options: &PgConnectOptions, connections: u32, readers: usize) -> Self {
         Self {
             pool: pool(options, connections),
-            check_pool: pool(options, 1),
+            keys: Arc::new(Batcher::spawn(&KEYS, [Kept::new(options)])),
             reads: Arc::new(Batcher::spawn(&READS, (0..readers).map(|_| Kept::new(options)))),
             commits: Arc::new(Batcher::spawn(&COMMITS, [Kept::new(options)])),
         }
@@ -86,8 +87,7 @@ impl Store {
 
     /// Succeeds if the database answers.
     pub async fn ping(&self) -> Result<(), Refusal> {
-        self.check_pool.execute("SELECT 1").await?;
-        Ok(())
+        self.api_key_role(&[]).await.map(drop)
     }
 }
 
