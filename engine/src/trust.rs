@@ -28,7 +28,8 @@ impl LogOdds {
 
     /// The most trust that the profile's opinion in `evidence` leaves room for.
     pub fn ceiling(evidence: Evidence) -> Self {
-        Self(Self::CAP.0 + evidence.profile.min(0.0))
+        // Not below the floor of the sum, or the next bad window would lift trust back up to that.
+        Self((Self::CAP.0 + evidence.profile.min(0.0)).max(-Self::CAP.0))
     }
 
     fn after(self, evidence: Evidence) -> Self {

@@ -37,6 +37,7 @@ fn batch(log_odds: std::ops::Range<f32>, profile: std::ops::Range<f32>) -> impl 
 fn history() -> impl Strategy<Value = Vec<Step>> {
     let step = prop_oneof![
         30 => batch(-1.5..1.2, -4.2..4.0),
+        1 => batch(-1.5..0.0, -30.0..-4.2),
         3 => (1..900u64).prop_map(Step::Wait),
         1 => Just(Step::SignInAgain),
         1 => Just(Step::Pass),
