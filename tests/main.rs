@@ -11,6 +11,7 @@
 
 mod harness;
 
+mod attestation;
 mod bad_input;
 mod challenges;
 mod client;

@@ -12,10 +12,10 @@ use crate::{
     Error, Options, Server, Signer,
     backoff::Backoff,
     server::reply_within,
-    signer::{sign, with_signer},
+    signer::{attestation_challenge, sign, with_signer},
 };
 
-/// Adds the public key to `attachment` and sends it, again and again while the server is unavailable.
+/// Adds the public key and any attestation to `attachment` and sends it, again and again while the server is unavailable.
 pub(crate) async fn attach(
     server: &mut Server,
     signer: &Arc<dyn Signer>,
@@ -23,7 +23,15 @@ pub(crate) async fn attach(
     options: &Options,
 ) -> Result<AttachResponse, Error> {
     let signed = with_signer(signer, |signer| {
-        sign(signer, Context::Attachment, &Attachment { public_key: signer.public_key()?, ..attachment })
+        let attestation = match attachment.ticket.as_str() {
+            "" => None,
+            ticket => signer.attest(&attestation_challenge(ticket))?,
+        };
+        sign(
+            signer,
+            Context::Attachment,
+            &Attachment { public_key: signer.public_key()?, attestation, ..attachment },
+        )
     });
     let request = AttachRequest { attachment: Some(signed.await?) };
     let began = Instant::now();

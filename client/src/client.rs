@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use stillyou_proto::{
     rows::{Event, Key, Sensed, Touch},
-    v1::{Attachment, Decision, Events, Face, Phone, Sensor},
+    v1::{Attachment, Decision, Events, Face, KeyProtection, Phone, Sensor},
 };
 use tokio::{sync::watch, task::JoinHandle, time::timeout};
 
@@ -19,6 +19,7 @@ use crate::{
 pub struct Client {
     session: Arc<Session>,
     delivery: JoinHandle<()>,
+    key_protection: Result<KeyProtection, String>,
 }
 
 impl Client {
@@ -58,8 +59,16 @@ impl Client {
         options: Options,
     ) -> Result<Self, Error> {
         let attached = attach(&mut server, &signer, attachment, &options).await?;
+        let key_protection = match attached.attestation_flaw.as_str() {
+            "" => Ok(attached.key_protection()),
+            flaw => Err(flaw.to_owned()),
+        };
         let session = Arc::new(Session::new(attached, clock, options));
-        Ok(Self { delivery: tokio::spawn(delivery::run(Arc::clone(&session), server, signer)), session })
+        Ok(Self {
+            delivery: tokio::spawn(delivery::run(Arc::clone(&session), server, signer)),
+            session,
+            key_protection,
+        })
     }
 
     /// Records a touch. Like all recording, it never waits for the network or the signer.
@@ -118,6 +127,11 @@ impl Client {
             (Err(_), Connection::Retrying(error), _) => Err(error),
             (Err(_), ..) => Err(Error::Unavailable(format!("batches are still waiting after {patience:?}"))),
         }
+    }
+
+    /// How the server takes the key to be held, or why its attestation proved nothing.
+    pub fn key_protection(&self) -> Result<KeyProtection, &str> {
+        self.key_protection.as_ref().copied().map_err(String::as_str)
     }
 
     /// The decision and the connection now.

@@ -32,7 +32,7 @@ pub use options::{Clock, Options};
 pub use outbox::Counters;
 pub use server::Server;
 pub use session::{Connection, State};
-pub use signer::{Signer, SignerError, SoftwareSigner, sign};
+pub use signer::{Signer, SignerError, SoftwareSigner, attestation_challenge, sign};
 pub use stillyou_proto::{
     rows::{Key, Touch},
     signing::Context,

@@ -3,14 +3,18 @@
 use std::sync::Arc;
 
 use aws_lc_rs::{
+    digest::{SHA256, digest},
     rand::SystemRandom,
     signature::{ECDSA_P256_SHA256_ASN1_SIGNING, EcdsaKeyPair, KeyPair},
 };
-use stillyou_proto::{signing::Context, v1::Signed};
+use stillyou_proto::{
+    signing::Context,
+    v1::{Attestation, Signed},
+};
 
 /// A P-256 key, usually one that never leaves Keystore or the Secure Enclave.
 ///
-/// Either call may block, and may fail, as hardware keys do while the phone is locked. The client
+/// Each call may block, and may fail, as hardware keys do while the phone is locked. The client
 /// makes them one at a time, away from async threads.
 pub trait Signer: Send + Sync + 'static {
     /// The public key as an uncompressed point: 65 bytes, the first of which is 4.
@@ -18,6 +22,17 @@ pub trait Signer: Send + Sync + 'static {
 
     /// The ECDSA signature of `message` with SHA-256, as DER or as 64 bytes of r and s.
     fn sign(&self, message: &[u8]) -> Result<Vec<u8>, SignerError>;
+
+    /// The platform's attestation of the key, if there is one to give. It is asked for with each ticket,
+    /// before any other call, because Android takes the challenge when it generates the key.
+    fn attest(&self, _challenge: &[u8]) -> Result<Option<Attestation>, SignerError> {
+        Ok(None)
+    }
+}
+
+/// The challenge that an attestation must answer to go with `ticket`.
+pub fn attestation_challenge(ticket: &str) -> Vec<u8> {
+    digest(&SHA256, ticket.as_bytes()).as_ref().to_vec()
 }
 
 /// Why a [`Signer`] could not do its job.

@@ -20,3 +20,9 @@ pub const MAGNITUDE: f32 = 1e6;
 
 /// Pixels along either side of a face.
 pub const FACE_SIDE_PX: u32 = 256;
+
+/// Bytes in an attestation. Past this it proves nothing. Real ones take up to 6 KB.
+pub const ATTESTATION_BYTES: usize = 32 * 1024;
+
+/// Certificates in an attestation's chain. Real ones have up to five.
+pub const ATTESTATION_CERTIFICATES: usize = 8;

@@ -8,6 +8,7 @@
 
 mod api;
 mod api_key;
+pub mod attestation;
 mod authority;
 mod batcher;
 pub mod bundle;

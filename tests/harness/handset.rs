@@ -63,6 +63,7 @@ impl Handset {
             ticket: ticket.into(),
             public_key: self.signer.public_key().unwrap(),
             phone: Some(self.phone.describe()),
+            attestation: None,
         }
     }
 

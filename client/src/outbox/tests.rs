@@ -11,7 +11,8 @@ use crate::{Key, Touch, draft};
 
 fn outbox(byte_limit: usize) -> Outbox {
     let id = "x".repeat(limits::TEXT_BYTES);
-    let session = AttachResponse { user_id: id.clone(), session_id: id, next_sequence: 5, decision: 0 };
+    let session =
+        AttachResponse { user_id: id.clone(), session_id: id, next_sequence: 5, ..Default::default() };
     Outbox::new(session, byte_limit)
 }
 

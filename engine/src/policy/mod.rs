@@ -76,6 +76,9 @@ pub struct Needs {
     /// How recent an unmonitored session's authentication must be.
     #[serde(with = "humantime_serde")]
     pub unmonitored_within: Duration,
+    /// Whether a monitored session needs a key that is attested to be in hardware.
+    #[serde(default)]
+    pub require_hardware: bool,
     /// The share of users for whom the level is enforced. The rest are in shadow mode.
     pub enforce_percent: u8,
     /// The named actions that need this level.
@@ -120,6 +123,7 @@ impl Policy {
             min_trust,
             evidence_within,
             unmonitored_within,
+            require_hardware: false,
             enforce_percent: 100,
             actions: Vec::new(),
             routes: Vec::new(),

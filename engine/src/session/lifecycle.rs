@@ -53,6 +53,7 @@ impl Session {
             grace: user.device_doubted_at.is_none_or(|at| now >= at + policy.absolute_lifetime),
             unmonitored,
             device: None,
+            key_protection: Default::default(),
             round: 0,
             denied_at: None,
             trust: Trust::granted(sign_in.at),
@@ -92,6 +93,7 @@ impl Session {
         self.learning = old.learning.after_sign_in();
         if running {
             self.device = old.device;
+            self.key_protection = old.key_protection;
             if let Status::Challenged(_) = old.status {
                 self.status = old.status;
                 self.trust = old.trust;

@@ -4,6 +4,7 @@
 //! a new field needs a default, and a renamed one needs a migration.
 
 mod authentication;
+mod key;
 mod learning;
 mod ledger;
 mod lifecycle;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{
     authentication::Authentication,
+    key::KeyProtection,
     learning::Quota,
     ledger::{Moment, Stamp, Timing},
     lifecycle::{History, StepUp},
@@ -50,6 +52,8 @@ pub struct Session {
     grace: bool,
     unmonitored: bool,
     device: Option<DeviceId>,
+    #[serde(default, skip_serializing_if = "KeyProtection::is_unproven")]
+    key_protection: KeyProtection,
     /// How many challenges have been answered. The next one to answer carries this number.
     round: u32,
     /// The latest denial, kept after the session is reopened.

@@ -76,6 +76,7 @@ impl Session {
                 return Verdict::closed(Decision::Challenge, Reason::SessionExpired);
             }
             Status::Challenged(challenge) => (Decision::Challenge, challenge.cause.into()),
+            Status::Open if self.lacks_hardware(needs) => (Decision::Challenge, Reason::KeyNotInHardware),
             Status::Open => match self.allowance(needs, policy) {
                 (until, reason, _) if now < until => (Decision::Allow, reason),
                 (.., reason) => (Decision::Challenge, reason),
@@ -86,7 +87,8 @@ impl Session {
             decision,
             reason,
             trust,
-            round: (decision == Decision::Challenge).then_some(self.round),
+            round: (decision == Decision::Challenge && reason != Reason::KeyNotInHardware)
+                .then_some(self.round),
             shadow: None,
         }
     }

@@ -75,6 +75,7 @@ impl Phones {
                 ticket,
                 public_key: phone.signer.public_key()?,
                 phone: Some(phone.simulated.describe()),
+                attestation: None,
             };
             let attachment = Some(sign(&phone.signer, Context::Attachment, &attachment)?);
             let mut telemetry = TelemetryServiceClient::new(

@@ -4,7 +4,7 @@ use anyhow::Result;
 use stillyou_engine::{
     ids::UserId,
     policy::Policy,
-    session::{Tally, Verdict},
+    session::{Session, Tally, Verdict},
     time::Time,
 };
 use stillyou_proto::v1::{self, Decision, Level, Reason};
@@ -46,6 +46,7 @@ impl Rules {
                 .map(|round| reference::challenge(row.handle, round))
                 .unwrap_or_default(),
             reference: reference::verdict(row.handle, row.version),
+            key_protection: key_protection(&row.state).into(),
             ..self.publish(verdict, level)
         }
     }
@@ -69,4 +70,8 @@ impl Rules {
             ..Default::default()
         }
     }
+}
+
+fn key_protection(session: &Session) -> v1::KeyProtection {
+    session.device().map(|_| session.key_protection().into()).unwrap_or_default()
 }

@@ -1,5 +1,6 @@
 //! Settings, from a TOML file and `STILLYOU_*` variables. `docs/configuration.md` describes each.
 
+mod attestation;
 mod federation;
 
 use std::{
@@ -17,7 +18,10 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use stillyou_engine::{bundle::Bundle, modality::face::Calibration, policy::Policy};
 
-pub use self::federation::{Claims, IdentityProvider, Receiver, SharedSignals};
+pub use self::{
+    attestation::{AndroidApps, AppleApps, AttestationSettings},
+    federation::{Claims, IdentityProvider, Receiver, SharedSignals},
+};
 
 /// Names the file, and so is the one `STILLYOU_*` variable that is not a setting.
 pub const FILE_VARIABLE: &str = "STILLYOU_CONFIG";
@@ -47,6 +51,8 @@ pub struct Config {
     pub tls: Option<Tls>,
     #[serde(default)]
     pub encryption: Encryption,
+    #[serde(default)]
+    pub attestation: AttestationSettings,
     pub face: Option<FaceSettings>,
     pub identity_provider: Option<IdentityProvider>,
     pub shared_signals: Option<SharedSignals>,
@@ -205,6 +211,7 @@ impl Config {
             .build()?
             .try_deserialize()?;
         config.policy.check().map_err(|invalid| invalid.within("policy"))?;
+        config.attestation.check(&config.policy)?;
         config.identity_provider.iter().try_for_each(IdentityProvider::check)?;
         Ok(config)
     }
@@ -227,6 +234,9 @@ fn environment() -> Environment {
     let of_levels = ["low", "standard", "high"]
         .map(|level| ["actions", "routes"].map(|list| format!("policy.levels.{level}.{list}")));
     [
+        "attestation.android.packages",
+        "attestation.android.signing_certificates",
+        "attestation.apple.app_ids",
         "face.mean",
         "face.deviation",
         "policy.approve_device_methods",

@@ -25,6 +25,7 @@ use self::{
     lanes::Lanes,
 };
 use crate::{
+    attestation::Verifier,
     authority::Authority,
     config::Config,
     crypto::keyring::Keyring,
@@ -40,6 +41,7 @@ const KEPT_IDLE_FOR: Duration = Duration::from_mins(10);
 pub struct Phones {
     authority: Arc<Authority>,
     keyring: Arc<Keyring>,
+    attestations: Verifier,
     lanes: Lanes<Arc<Lane>>,
     admission: Arc<Semaphore>,
     admits: usize,
@@ -72,6 +74,7 @@ impl Phones {
         Ok(Self {
             authority,
             keyring,
+            attestations: Verifier::new(&config.attestation)?,
             lanes: Lanes::start(equip).await?,
             admission: Arc::new(Semaphore::new(admits)),
             admits,

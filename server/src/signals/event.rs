@@ -33,7 +33,7 @@ impl Risk {
             (_, SessionExpired | SessionReplaced) => None,
             (Decision::Deny, _) | (_, SessionEnded) => Some(Self::Revoked),
             (Decision::Allow, _) => Some(Self::Low),
-            (_, Stale | LowTrust | NotAttached | Unmonitored) => Some(Self::Medium),
+            (_, Stale | LowTrust | NotAttached | Unmonitored | KeyNotInHardware) => Some(Self::Medium),
             _ => Some(Self::High),
         }
     }

@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 use prost::Message;
-use sqlx::PgConnection;
+use sqlx::{PgConnection, types::Json};
 use stillyou_engine::{
     ids::{DeviceId, SessionKey, UserId},
     session::Standing,
@@ -11,7 +11,7 @@ use stillyou_engine::{
 use stillyou_proto::v1::Phone;
 
 use super::{Change, Store, UserLock, timestamp::At};
-use crate::refusal::Refusal;
+use crate::{attestation::Proof, refusal::Refusal};
 
 /// A stored device.
 pub struct DeviceRow {
@@ -27,6 +27,8 @@ pub struct DeviceRow {
     pub standing_at: Time,
     /// The session that it last joined.
     pub session_id: String,
+    /// What its attestation showed.
+    pub proof: Option<Proof>,
 }
 
 fn name(standing: Standing) -> &'static str {
@@ -43,15 +45,15 @@ async fn select(
     user: &UserId,
     only: Option<&DeviceId>,
 ) -> Result<Vec<DeviceRow>, Refusal> {
-    let rows = sqlx::query_as::<_, (String, Vec<u8>, Vec<u8>, String, At, String)>(
-        "SELECT device_id, public_key, phone, standing, standing_at, session_id FROM devices
+    let rows = sqlx::query_as::<_, (String, Vec<u8>, Vec<u8>, String, At, String, Option<Json<Proof>>)>(
+        "SELECT device_id, public_key, phone, standing, standing_at, session_id, attestation FROM devices
          WHERE user_id = $1 AND ($2::text IS NULL OR device_id = $2) ORDER BY attached_at DESC",
     )
     .bind(user.as_str())
     .bind(only.map(|device| &device.0))
     .fetch_all(connection)
     .await?;
-    let devices = rows.into_iter().map(|(id, public_key, phone, standing, since, session_id)| {
+    let devices = rows.into_iter().map(|(id, public_key, phone, standing, since, session_id, proof)| {
         let phone = Phone::decode(phone.as_slice()).context("a device is damaged")?;
         let known =
             [Standing::Approved, Standing::Unapproved].into_iter().find(|known| name(*known) == standing);
@@ -62,6 +64,7 @@ async fn select(
             standing: known.unwrap_or(Standing::Suspect),
             standing_at: since.0,
             session_id,
+            proof: proof.map(|proof| proof.0),
         })
     });
     devices.collect()
@@ -127,12 +130,14 @@ impl UserLock {
             .collect())
     }
 
-    /// Records that a device has joined a session at its `standing_at`. A known one keeps its standing.
+    /// Records that a device has joined a session at its `standing_at`. A known one keeps its standing,
+    /// and its proof unless it brings another.
     pub async fn put_device(&mut self, device: &DeviceRow) -> Result<(), Refusal> {
         sqlx::query(
-            "INSERT INTO devices (user_id, device_id, public_key, phone, standing, standing_at, session_id, attached_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $6)
-             ON CONFLICT (user_id, device_id) DO UPDATE SET phone = $4, session_id = $7, attached_at = $6",
+            "INSERT INTO devices (user_id, device_id, public_key, phone, standing, standing_at, session_id, attached_at, attestation)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $6, $8::json)
+             ON CONFLICT (user_id, device_id) DO UPDATE
+             SET phone = $4, session_id = $7, attached_at = $6, attestation = coalesce($8::json, devices.attestation)",
         )
         .bind(self.user.as_str())
         .bind(&device.id.0)
@@ -141,6 +146,7 @@ impl UserLock {
         .bind(name(device.standing))
         .bind(At(device.standing_at))
         .bind(&device.session_id)
+        .bind(device.proof.as_ref().map(Json))
         .execute(&mut *self.transaction)
         .await?;
         Ok(())
