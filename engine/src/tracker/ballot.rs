@@ -18,20 +18,21 @@ const PRESENT_FOR: Duration = Duration::from_secs(10);
 pub(super) struct Ballot(BTreeMap<Modality, (Time, f32)>);
 
 impl Ballot {
-    /// What a window's evidence comes to under the bundle's fusion rule.
+    /// What a window's evidence comes to under the bundle's fusion rule. An authentication settles all
+    /// votes before it.
     pub fn fuse(
         &mut self,
         bundle: &Bundle,
-        modality: Modality,
-        evidence: Evidence,
+        (modality, evidence): (Modality, Evidence),
         moment: Moment,
+        authenticated_at: Time,
     ) -> Option<Evidence> {
         let Fusion::Vote(vote) = &bundle.fitted().fusion else { return Some(evidence) };
         let weight = bundle.fit(modality)?.weight;
         let own = evidence.log_odds / weight;
         let ratio = if moment.timely {
             self.0.insert(modality, (moment.at, own));
-            self.0.retain(|_, (at, _)| moment.at < *at + PRESENT_FOR);
+            self.0.retain(|_, (at, _)| authenticated_at < *at && moment.at < *at + PRESENT_FOR);
             vote.ratio(self.0.iter().map(|(modality, (_, ratio))| (*modality, *ratio)))?
         } else {
             // A late window votes alone and leaves no vote behind, which could raise trust afterwards.
@@ -53,11 +54,17 @@ mod tests {
     };
 
     /// Plays windows of a modality, a ratio, a second and a timeliness. Gives the last one's fused ratio.
+    /// The holder authenticated just before second 0.
     fn last(fusion: Fusion, windows: &[(Modality, f32, i64, bool)]) -> f32 {
         let (bundle, mut ballot) = (fused_by(fusion), Ballot::default());
         let fuse = |&(modality, ratio, second, timely): &(Modality, f32, i64, bool)| {
             let moment = Moment { at: Time(second * 1_000_000), timely };
-            ballot.fuse(&bundle, modality, Evidence { log_odds: 0.1 * ratio, profile: 0.0 }, moment)
+            ballot.fuse(
+                &bundle,
+                (modality, Evidence { log_odds: 0.1 * ratio, profile: 0.0 }),
+                moment,
+                Time(-1),
+            )
         };
         let fused: Vec<_> = windows.iter().map(fuse).collect();
         (100.0 * fused.last().unwrap().unwrap().log_odds).round() / 10.0
@@ -73,6 +80,11 @@ mod tests {
         assert_eq!(last(soft(0.5), &after(9)), -0.5);
         assert_eq!(last(soft(0.5), &after(10)), 1.0);
         assert_eq!(last(Fusion::Sum, &after(9)), 1.0);
+    }
+
+    #[test]
+    fn a_vote_from_before_an_authentication_is_void() {
+        assert_eq!(last(soft(0.5), &[(Gait, -3.0, -1, true), (Swipe, 1.0, 1, true)]), 1.0);
     }
 
     #[test]

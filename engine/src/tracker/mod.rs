@@ -111,7 +111,8 @@ impl Tracker {
             let Some(moment) = moment.filter(|moment| session.heeds(*moment)) else { continue };
 
             let evidence = self.scorer.weigh(bundle, profile, modality, embedding);
-            if let Some(evidence) = evidence.and_then(|own| self.ballot.fuse(bundle, modality, own, moment)) {
+            let fuse = |own| self.ballot.fuse(bundle, (modality, own), moment, self.authenticated_at);
+            if let Some(evidence) = evidence.and_then(fuse) {
                 let counted = bundle.fitted().trust_rule.apply(evidence, policy);
                 self.count(session, (modality, counted), moment, context, &mut outcome);
             }
@@ -178,7 +179,6 @@ impl Tracker {
             *self = Self { signed_in_at: session.signed_in_at(), ..Self::default() };
         } else if self.authenticated_at != session.authenticated_at() {
             self.scorer.vouch();
-            self.ballot = Ballot::default();
             self.faces.clear();
         }
         self.authenticated_at = session.authenticated_at();

@@ -1,8 +1,10 @@
 """Identifies people by touch with a CNN-LSTM that swarms tune, and trains it as a swipe encoder."""
 
 import json
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -25,6 +27,7 @@ EPOCHS = 8
 SEARCH_EPOCHS = 1
 SWIPE_EPOCHS = 4
 BUDGET = 20
+UNTUNED = Recipe(EPOCHS, batch=128, learning_rate=0.001, dropout=0.2)
 
 # The paper's accuracy and equal error rate, from Table 3.
 BASELINES: dict[Network, tuple[float, float]] = {
@@ -50,14 +53,15 @@ class Design:
     filters: int = 64
     kernel: int = 3
     units: int = 100
-    recipe: Recipe = Recipe(EPOCHS, batch=128, learning_rate=0.001, dropout=0.2)  # noqa: RUF009
+    recipe: Recipe = UNTUNED
 
     @staticmethod
     def at(point: Point) -> "Design":
         low, high = np.array([(16, 128), (2, 5), (32, 128), (64, 256), (0.0005, 0.05)]).T
         *counts, learning_rate = (low * (high / low) ** point[:-1]).tolist()
         filters, kernel, units, batch = map(round, counts)
-        return Design("CNN-LSTM", filters, kernel, units, Recipe(EPOCHS, batch, learning_rate, point[-1] / 2))
+        dropout = float(point[-1]) / 2
+        return Design("CNN-LSTM", filters, kernel, units, Recipe(EPOCHS, batch, learning_rate, dropout))
 
     def lasting(self, epochs: float) -> "Design":
         return replace(self, recipe=replace(self.recipe, epochs=epochs))
@@ -81,15 +85,22 @@ def shuffled(rows: NDArray[np.int64], job: Job) -> Split:
     return training, test
 
 
-def tune(search: str, strokes: Sequences, training: NDArray[np.int64], job: Job) -> Design:
-    """Judges each design on a fifth of the training rows, after a short training on the rest."""
-    split = shuffled(training, job)
+def tune(strokes: Sequences, training: NDArray[np.int64], job: Job) -> dict[str, Design]:
+    """Each search's choice. A design trains briefly, and is judged on a fifth of the training rows."""
+    split, budget = shuffled(training, job), 2 * POPULATION if job.quick else BUDGET
 
-    def error(point: Point) -> float:
-        design = Design.at(point).lasting(SEARCH_EPOCHS)
-        return 1 - design.answers(strokes.inputs, strokes.people, split, job).accuracy()
+    @cache  # The searches start from the same points.
+    def error(design: Design) -> float:
+        return (
+            1 - design.lasting(SEARCH_EPOCHS).answers(strokes.inputs, strokes.people, split, job).accuracy()
+        )
 
-    return Design.at(minimise(search, error, 6, 2 * POPULATION if job.quick else BUDGET, job.seed))
+    def best(search: str) -> Design:
+        design = Design.at(minimise(search, lambda point: error(Design.at(point)), 6, budget, job.seed))
+        print(f"{search} chose {design}", file=sys.stderr, flush=True)
+        return design
+
+    return {search: best(search) for search in SEARCHES}
 
 
 def figures(name: str, data: str, paper: tuple[float | None, float | None], answers: Answers) -> list[Row]:
@@ -135,12 +146,11 @@ def main() -> None:
         raise SystemExit("name the table of Touchalytics' features after the folder")
     strokes = Sequences.load(job.features, every=12 if job.quick else 1)
     split = shuffled(np.arange(len(strokes.people)), job)
-    rows, tuned = [], {}
+    rows, tuned = [], tune(strokes, split[0], job)
     for network, baseline in BASELINES.items():
         answers = Design(network).answers(strokes.inputs, strokes.people, split, job)
         rows += figures(network, "touchalytics", baseline, answers)
     for search, paper in SEARCHES.items():
-        tuned[search] = tune(search, strokes, split[0], job)
         answers = tuned[search].answers(strokes.inputs, strokes.people, split, job)
         rows += figures(f"CNN-LSTM by {search}", "touchalytics", paper, answers)
     rows += leaks(tuned[PROPOSED], strokes, split, job)

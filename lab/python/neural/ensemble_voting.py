@@ -20,6 +20,7 @@ PROPOSED: dict[str, Network] = {"hold": "CNN", "tap": "GRU", "swipe": "LSTM"}
 WINDOW = 70
 OTHER_WINDOWS = (30, 50, 90)
 PEOPLE = 15
+QUICK_PEOPLE = 4
 ROUNDS = 4
 WIDTH = 48
 RECIPE = Recipe(epochs=15, batch=16, learning_rate=0.02, one_against_rest=True)
@@ -36,13 +37,20 @@ def architecture(network: Network) -> Build:
     return build
 
 
+def whole(points: Tensor, window: int) -> Tensor:
+    return points[: len(points) // window * window].reshape(-1, window, points.shape[1])
+
+
 def cut(job: Job, modality: str, window: int) -> list[list[Tensor]]:
     """For each person, on the commonest phone: their rounds, as windows that do not overlap."""
     windows = job.windows(modality)
     labels = windows.labels[windows.labels["phone"] == windows.labels["phone"].mode()[0]]
     own = [torch.from_numpy(windows.inputs[rows.index]).flatten(0, 1) for _, rows in labels.groupby("user")]
-    rounds = [points.tensor_split(ROUNDS) for points in own[:PEOPLE]]
-    return [[part[: len(part) // window * window].unflatten(0, (-1, window)) for part in it] for it in rounds]
+    people = QUICK_PEOPLE if job.quick else PEOPLE
+    if len(own) < people:
+        raise SystemExit(f"{modality}: this takes {people} train people on one phone model, not {len(own)}")
+    rounds = [points.tensor_split(ROUNDS) for points in own[:people]]
+    return [[whole(part, window) for part in parts] for parts in rounds]
 
 
 @cache
@@ -55,7 +63,7 @@ def probabilities(job: Job, modality: str, network: Network, window: int) -> lis
         whose = torch.cat([torch.full((len(own),), person) for person, own in enumerate(seen)])
         classifier = train(architecture(network), torch.cat(seen), whose, RECIPE, job)
         tested = [own[held] for own in people]
-        rounds.append(list(classifier.logits(torch.cat(tested)).sigmoid().split([*map(len, tested)])))
+        rounds.append(list(torch.split(classifier.logits(torch.cat(tested)).sigmoid(), [*map(len, tested)])))
     return rounds
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict
@@ -45,4 +46,6 @@ class Job:
         return Windows.load(self.folder, name)
 
     def save(self, modality: str, encoder: torch.nn.Module, windows: Windows) -> None:
-        freeze(encoder, windows.inputs.shape[1:], self.folder / f"{modality}.onnx")
+        # The exporter warns of batch sizes and constant folding, neither of which troubles these graphs.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            freeze(encoder, windows.inputs.shape[1:], self.folder / f"{modality}.onnx")

@@ -40,7 +40,7 @@ class Classifier:
 
     def logits(self, inputs: Tensor) -> Tensor:
         with torch.no_grad():
-            return torch.cat([self.head(self.encoder(chunk)) for chunk in inputs.split(CHUNK)])
+            return torch.cat([self.head(self.encoder(chunk)) for chunk in torch.split(inputs, CHUNK)])
 
 
 def train(build: Build, inputs: Tensor, people: Tensor, recipe: Recipe, job: Job) -> Classifier:
@@ -54,7 +54,7 @@ def train(build: Build, inputs: Tensor, people: Tensor, recipe: Recipe, job: Job
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, recipe.learning_rate, total_steps=steps)
     order = torch.cat([torch.randperm(len(inputs)) for _ in range(math.ceil(steps * batch / len(inputs)))])
-    for step, chosen in enumerate(order.split(batch)[:steps]):
+    for step, chosen in enumerate(torch.split(order, batch)[:steps]):
         if step == int(SETTLED * steps):
             encoder.eval()
         logits, truth = network(inputs[chosen]), people[chosen]
