@@ -95,3 +95,8 @@ pub fn input(window: &Window) -> Vec<f32> {
     let acceleration = read(Sensor::Accelerometer).unwrap_or(signal::SILENCE);
     frame::channels(&acceleration, read(Sensor::Gyroscope).as_ref()).as_flattened().to_vec()
 }
+
+/// Whether motion that gives this input would be taken for walking. No other ever becomes a window.
+pub fn is_walk(input: &[f32]) -> bool {
+    walking::is_walking(&frame::acceleration(input))
+}

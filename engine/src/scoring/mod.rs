@@ -12,6 +12,7 @@ mod outlier_factor;
 mod profile;
 mod range;
 mod reference;
+mod repetition;
 mod scorer;
 mod styles;
 #[cfg(test)]

@@ -72,6 +72,10 @@ impl Profile {
         self.modalities.get(&modality)?.get(&context)
     }
 
+    pub(super) fn all_styles(&self, modality: Modality) -> impl Iterator<Item = &Styles> {
+        self.modalities.get(&modality).into_iter().flat_map(BTreeMap::values)
+    }
+
     /// The styles of every other context.
     pub(super) fn elsewhere(&self, modality: Modality, context: u8) -> impl Iterator<Item = &Styles> {
         let contexts = self.modalities.get(&modality).into_iter().flatten();

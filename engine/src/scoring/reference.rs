@@ -79,6 +79,11 @@ impl Reference {
         self.habits.get(&context)
     }
 
+    /// The styles of every context.
+    pub(super) fn styles(&self) -> impl Iterator<Item = &Styles> {
+        self.habits.values().map(|habit| &habit.styles)
+    }
+
     /// The styles of every other context.
     pub(super) fn elsewhere(&self, context: u8) -> impl Iterator<Item = &Styles> {
         self.habits.iter().filter(move |(other, _)| **other != context).map(|(_, habit)| &habit.styles)

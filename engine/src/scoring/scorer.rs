@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Basis, Cues, Embedding, Evidence, Lesson, Profile, cues::youth, opinion::Opinion, reference::Reference,
+    repetition::Recent,
 };
 use crate::{
     bundle::{Bundle, Fit},
@@ -23,6 +24,9 @@ const BENEFIT_OF_DOUBT: f32 = 1.0;
 /// it may be far more than on any phone that the budget was kept on.
 const UNLISTED_SHARE: f32 = 0.7;
 
+/// The most that a repeated window's log-likelihood ratio can be.
+const REPEATED: f32 = -CLIP / 2.0;
+
 /// Below this opinion the profile rejects the holder, and nothing speaks for them.
 pub(super) const REJECTS_BELOW: f32 = -3.0;
 
@@ -31,6 +35,8 @@ pub(super) const REJECTS_BELOW: f32 = -3.0;
 pub struct Scorer {
     references: BTreeMap<Modality, Reference>,
     opinions: BTreeMap<Modality, Opinion>,
+    #[serde(skip)]
+    recent: Recent,
 }
 
 impl Scorer {
@@ -44,7 +50,8 @@ impl Scorer {
     ) -> Option<Evidence> {
         let fit = bundle.fit(modality).filter(|fit| fit.weight > 0.0)?;
         let cues = self.cues(fit, profile, modality, embedding);
-        let ratio = |basis| calibrated(&cues, basis, fit, embedding);
+        let limit = self.note(fit, profile, modality, embedding);
+        let ratio = |basis| Some(calibrated(&cues, basis, fit, embedding)?.clamp(-CLIP, limit));
 
         let by_profile = ratio(Basis::Profile)
             .map(|ratio| self.opinions.entry(modality).or_default().add(ratio, fit.run.into()));
@@ -60,9 +67,9 @@ impl Scorer {
     }
 
     /// A window's log-likelihood ratio by all the references that can speak to it, before any weight
-    /// or benefit of the doubt. Changes nothing.
+    /// or benefit of the doubt. It learns nothing.
     pub fn ratio(
-        &self,
+        &mut self,
         bundle: &Bundle,
         profile: &Profile,
         modality: Modality,
@@ -70,9 +77,22 @@ impl Scorer {
     ) -> Option<f32> {
         let fit = bundle.fit(modality)?;
         let cues = self.cues(fit, profile, modality, embedding);
+        let limit = self.note(fit, profile, modality, embedding);
         [Basis::Both, Basis::Session, Basis::Profile]
             .into_iter()
-            .find_map(|basis| calibrated(&cues, basis, fit, embedding))
+            .find_map(|basis| Some(calibrated(&cues, basis, fit, embedding)?.clamp(-CLIP, limit)))
+    }
+
+    /// Notes a window, and returns the most that its ratio can be. Other models than styles heed an
+    /// embedding's length too, so windows of one direction are no repeats to them.
+    fn note(&mut self, fit: &Fit, profile: &Profile, modality: Modality, embedding: &Embedding) -> f32 {
+        let today = self.references.get(&modality).into_iter().flat_map(Reference::styles);
+        let owner = profile.all_styles(modality).chain(today);
+        if fit.user_model.is_styles() && self.recent.repeats(modality, embedding, owner) {
+            REPEATED
+        } else {
+            CLIP
+        }
     }
 
     /// Compares a window with both references, and changes nothing.

@@ -222,7 +222,8 @@ fn the_profile_speaks_in_a_direction_that_it_has_not_seen() {
     let across =
         bundle(|fit| fit.calibration.get_mut(&Basis::Profile).unwrap()[3..].copy_from_slice(&[-3.0, 10.0]));
     let Visit { profile, scorer } = Visit::enrolled(&[swipes(OWNER, 50)]);
-    let ratio = |style| scorer.ratio(&across, &profile, Swipe, &window(style, 100, 1, WIDTH)).unwrap();
+    let ratio =
+        |style| scorer.clone().ratio(&across, &profile, Swipe, &window(style, 100, 1, WIDTH)).unwrap();
     assert!(ratio(OWNER) > 0.0 && ratio(THIEF) < 0.0);
 }
 

@@ -9,7 +9,7 @@ use rand::rngs::StdRng;
 use serde::Serialize;
 use stillyou_engine::{
     bundle::{Bundle, Fit},
-    modality::Modality,
+    modality::{Input, Modality, gait},
 };
 
 use super::forgery::{self, Rows};
@@ -59,7 +59,7 @@ impl Attack {
 /// A modality and a context, such as swipes to the left. A forger keeps to the one that the app asks for.
 pub type Kind = (Modality, u8);
 
-/// Each attack's encoder outputs, by kind.
+/// Each attack's encoder outputs, by kind. An empty one stands for a forgery that becomes no window.
 pub type Forgeries = BTreeMap<Attack, BTreeMap<Kind, Rows>>;
 
 /// What can be known of one person, from their enrolment.
@@ -85,8 +85,8 @@ impl Dossier {
             }
         }
         let known = |(kind, all): (Kind, Vec<&Encoded>)| {
-            let input = bundle.encoder(kind.0).map(|encoder| encoder.input).unwrap_or_default();
             let some = all.iter().step_by(all.len().div_ceil(KNOWN));
+            let input = bundle.encoder(kind.0).map(|encoder| encoder.input).unwrap_or_default();
             let (inputs, outputs) =
                 some.map(|(window, output)| (input.of(window, &recording.phone), output.clone())).unzip();
             (kind, Known { inputs, outputs, generated: Rows::new() })
@@ -119,8 +119,14 @@ pub fn generate(dossiers: &mut [Dossier], python: &Python) -> Result<()> {
     Ok(())
 }
 
-/// The attacks that know of these people alone.
-pub fn of_population(people: &[&Dossier], networks: &mut Networks, random: &mut StdRng) -> Result<Forgeries> {
+/// The attacks that know of these people alone. See [`forgery::varied`] for `vary`.
+pub fn of_population(
+    people: &[&Dossier],
+    vary: f32,
+    bundle: &Bundle,
+    networks: &mut Networks,
+    random: &mut StdRng,
+) -> Result<Forgeries> {
     let mut pooled = BTreeMap::<Kind, Known>::new();
     for (kind, known) in people.iter().flat_map(|person| &person.kinds) {
         let all = pooled.entry(*kind).or_default();
@@ -130,11 +136,20 @@ pub fn of_population(people: &[&Dossier], networks: &mut Networks, random: &mut 
     }
     let mut forgeries = Forgeries::new();
     for (kind @ (modality, _), Known { inputs, outputs, generated }) in pooled {
+        let is_gait = modality == Modality::Gait
+            && bundle.encoder(modality).is_some_and(|encoder| encoder.input == Input::Standard);
+        let mut encode = |inputs: Rows| {
+            let encode = |input: &Vec<f32>| {
+                let is_cut = !is_gait || gait::is_walk(input);
+                Ok(networks.run(modality, if is_cut { input } else { &[] })?.concat())
+            };
+            inputs.iter().map(encode).collect::<Result<Rows>>()
+        };
         for (attack, rows) in [
-            (Attack::RandomInputs, networks.run(modality, &forgery::random(&inputs, random).concat())?),
+            (Attack::RandomInputs, encode(forgery::random(&inputs, random))?),
             (Attack::RandomFeatures, forgery::random(&outputs, random)),
-            (Attack::AverageInput, networks.run(modality, &forgery::average(&inputs))?),
-            (Attack::AverageFeatures, vec![forgery::average(&outputs)]),
+            (Attack::AverageInput, encode(forgery::varied(&inputs, vary))?),
+            (Attack::AverageFeatures, forgery::varied(&outputs, vary)),
             (Attack::Gan, generated),
         ] {
             add(&mut forgeries, attack, kind, rows);

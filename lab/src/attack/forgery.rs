@@ -29,6 +29,14 @@ pub fn average(real: &[Vec<f32>]) -> Vec<f32> {
     sums.into_iter().map(|sum| (sum / real.len() as f64) as f32).collect()
 }
 
+/// Copies of the average, each moved `share` of the way towards another real row.
+pub fn varied(real: &[Vec<f32>], share: f32) -> Rows {
+    let average = average(real);
+    let moved =
+        |row: &Vec<f32>| average.iter().zip(row).map(|(from, to)| from + share * (to - from)).collect();
+    real.iter().step_by(real.len().div_ceil(FORGED).max(1)).map(moved).collect()
+}
+
 /// Trains one GAN on each crowd, and has it forge rows for each of the crowd's groups.
 pub fn generated(crowds: &[Vec<&[Vec<f32>]>], python: &Python) -> Result<Vec<Vec<Rows>>> {
     let file = tempfile::NamedTempFile::new()?;

@@ -42,6 +42,9 @@ pub struct Arguments {
     /// Fail if an attack that uses none of the victim's data does better than real impostors.
     #[arg(long)]
     strict: bool,
+    /// Move each copy of the average this many percent of the way towards a real window.
+    #[arg(long, default_value_t = 0, value_name = "PERCENT", value_parser = clap::value_parser!(u8).range(..=100))]
+    vary: u8,
     /// Leave out the GAN, which is all that needs Python.
     #[arg(long)]
     no_gan: bool,
@@ -83,8 +86,10 @@ fn attack(arguments: &Arguments) -> Result<Findings> {
     if let Some(python) = &python {
         python.require(&["torch"]).map_err(|error| anyhow::anyhow!("{error:#}; or pass --no-gan"))?;
     }
+    let vary = f32::from(arguments.vary) / 100.0;
     stillyou::local::onnx_runtime::load()?;
-    let mut siege = Siege { bundle, networks: Networks::load(&rehearsal::encoders(bundle))?, python, seed };
+    let mut siege =
+        Siege { bundle, networks: Networks::load(&rehearsal::encoders(bundle))?, python, vary, seed };
 
     let mut rows = Vec::new();
     for folder in &arguments.sets {

@@ -33,6 +33,8 @@ pub struct Siege<'a> {
     pub networks: Networks,
     /// Without it there is no GAN.
     pub python: Option<Python<'a>>,
+    /// The share by which copies of the average differ.
+    pub vary: f32,
     pub seed: u64,
 }
 
@@ -71,7 +73,8 @@ impl Siege<'_> {
             for (&(model, camp), victims) in &camps {
                 let others = camps.get(&(model, !camp)).map_or(&[][..], Vec::as_slice);
                 let known: Vec<_> = others.iter().map(|other| other.dossier).collect();
-                let shared = arsenal::of_population(&known, &mut self.networks, random)?;
+                let shared =
+                    arsenal::of_population(&known, self.vary, self.bundle, &mut self.networks, random)?;
                 let runs = others.iter().flat_map(|other| other.subject.sessions_on(model).flatten());
                 let runs: Vec<_> = runs.collect();
                 for victim in victims {
@@ -119,12 +122,14 @@ impl Siege<'_> {
             // Where an attacker has nothing to forge from, they act themselves.
             let mut forge = |(modality, real): &(Modality, Embedding)| {
                 let output = kinds.get(&(*modality, real.context())).and_then(|rows| rows.choose(random));
-                (
-                    *modality,
-                    output.map_or_else(|| real.clone(), |it| bundle.embedding(*modality, victim.phone, it)),
-                )
+                match output {
+                    Some(output) if output.is_empty() => None,
+                    Some(output) => Some((*modality, bundle.embedding(*modality, victim.phone, output))),
+                    None => Some((*modality, real.clone())),
+                }
             };
-            attacks.push((attack, runs.iter().map(|run| run.iter().map(&mut forge).collect()).collect()));
+            attacks
+                .push((attack, runs.iter().map(|run| run.iter().filter_map(&mut forge).collect()).collect()));
         }
         for &protocol in task.protocols() {
             let points = subject.points(task, protocol, bundle);
@@ -142,7 +147,9 @@ impl Siege<'_> {
                     for (forged, real) in forged.iter().zip(real) {
                         let part = |modality: &Modality| {
                             let sums = if chosen.contains(modality) { forged } else { real };
-                            Some(sums.get(modality)? * bundle.fit(*modality)?.weight)
+                            // A trial counts wherever the real one does, and fails if no forgery became a window.
+                            let sum = real.get(modality).map(|_| sums.get(modality).unwrap_or(&0.0))?;
+                            Some(sum * bundle.fit(*modality)?.weight)
                         };
                         count.extend(heeded.iter().map(part).sum::<Option<f32>>());
                     }

@@ -19,6 +19,7 @@ fn arguments(set: &Path) -> Arguments {
         split: Split::Dev,
         json: false,
         strict: true,
+        vary: 0,
         no_gan: true,
         python,
         seed: 0,

@@ -23,6 +23,15 @@ pub(super) fn channels(acceleration: &Signal, turn: Option<&Signal>) -> [Channel
     [moved(up), moved(swing), moved(forward), turned(up), turned(swing), turned(forward)]
 }
 
+/// An acceleration, of a phone that stands upright, whose channels are the first three of `input`.
+pub(super) fn acceleration(input: &[f32]) -> Signal {
+    std::array::from_fn(|point| {
+        let [up, swing, forward] = [0, 1, 2]
+            .map(|channel| ACCELERATION_SCALE * input.get(channel * signal::POINTS + point).unwrap_or(&0.0));
+        [up + 9.81, swing, forward]
+    })
+}
+
 /// The level direction in which a centred signal varies most. Of its two senses, this is the one
 /// with positive skew: a leg swings forward faster than it moves back.
 fn main_level_axis(centred: &Signal, up: Vector) -> Vector {
