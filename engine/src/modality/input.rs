@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use stillyou_proto::v1::Phone;
 
-use super::{Modality, gait::filtered, swipe::path};
+use super::{Modality, gait::filtered, pickup, swipe::path};
 use crate::window::Window;
 
 /// What an encoder is given of a window. A bundle's `inputs.json` names any that is not standard.
@@ -17,6 +17,8 @@ pub enum Input {
     Path,
     /// Gait along the phone's own axes, through a 20 Hz Butterworth filter.
     Filtered,
+    /// A pick-up as statistics of each sensor's channels.
+    Statistics,
 }
 
 impl Input {
@@ -26,6 +28,7 @@ impl Input {
             Self::Standard => Some(modality.input_shape()),
             Self::Path => (modality == Modality::Swipe).then_some(path::SHAPE),
             Self::Filtered => (modality == Modality::Gait).then_some(filtered::SHAPE),
+            Self::Statistics => (modality == Modality::Pickup).then_some(pickup::STATISTICS_SHAPE),
         }
     }
 
@@ -35,6 +38,7 @@ impl Input {
             Self::Standard => window.input(phone),
             Self::Path => path::input(window, phone),
             Self::Filtered => filtered::input(window),
+            Self::Statistics => pickup::statistics(window),
         }
     }
 }

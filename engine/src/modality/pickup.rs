@@ -10,6 +10,7 @@ use stillyou_proto::{
 use super::{
     Modality,
     gait::signal::{self, Vector, dot, mean, unit},
+    statistics,
     track::Track,
 };
 use crate::window::Window;
@@ -17,6 +18,9 @@ use crate::window::Window;
 /// The last 2.5 seconds at 10 Hz: acceleration in g, then rate of turn in units of 2 rad/s, each along
 /// the phone's x, y and z. Without a gyroscope, the last three channels are zero.
 pub const INPUT_SHAPE: &[usize] = &[6, STEPS];
+
+/// The statistics of the accelerometer, then those of the gyroscope.
+pub const STATISTICS_SHAPE: &[usize] = &[2 * statistics::PER_SENSOR];
 
 const STEPS: usize = 25;
 const STEP_US: i64 = 100_000;
@@ -111,6 +115,12 @@ pub fn input(window: &Window) -> Vec<f32> {
         }
     }
     input
+}
+
+/// The input of an encoder that asks for statistics, in [`STATISTICS_SHAPE`].
+pub fn statistics(window: &Window) -> Vec<f32> {
+    let read = |sensor| window.events.motion.iter().find(|motion| motion.sensor() == sensor);
+    [Sensor::Accelerometer, Sensor::Gyroscope].map(|sensor| statistics::of_sensor(read(sensor))).concat()
 }
 
 /// All motion here is simulated.

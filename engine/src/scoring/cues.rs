@@ -25,7 +25,7 @@ impl Basis {
     pub const ALL: [Self; 3] = [Self::Session, Self::Profile, Self::Both];
 
     /// How many cues it has.
-    pub(crate) fn width(self) -> usize {
+    pub fn width(self) -> usize {
         match self {
             Self::Session => SESSION_CUES,
             Self::Profile => PROFILE_CUES,

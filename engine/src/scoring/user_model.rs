@@ -25,7 +25,7 @@ pub enum UserModel {
     },
     /// The local outlier factor among the owner's windows, with each feature scaled to the owner's range.
     OutlierFactor {
-        /// How many windows make a neighbourhood.
+        /// How many windows make a neighbourhood. There is no profile until it has more samples.
         neighbours: usize,
         /// What decides which they are.
         metric: Metric,
@@ -64,7 +64,7 @@ impl UserModel {
                 (!own.is_empty()).then(|| Trained::SimpleLogistic(SimpleLogistic::fit(&Vec::from_iter(rows))))
             }
             Self::OutlierFactor { neighbours, metric } => {
-                let own = own();
+                let own = Some(own()).filter(|own| own.len() > *neighbours)?;
                 let range = Range::of(&own);
                 let scaled = own.iter().map(|row| range.scale(row)).collect();
                 Some(Trained::OutlierFactor(range, OutlierFactor::fit(scaled, *neighbours, *metric)?))
@@ -152,14 +152,14 @@ mod tests {
 
     #[test]
     fn too_few_samples_for_the_model_make_no_profile() {
-        assert_eq!(ratio(&bundles()[1], 1, &window(1.0, 0)), None);
+        assert_eq!(ratio(&bundles()[1], 5, &window(1.0, 0)), None);
     }
 
     proptest! {
         #![proptest_config(ProptestConfig { cases: 32, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn a_ratio_is_finite_whatever_the_encoder_gives(size in prop::num::f32::ANY, samples in 2..8_usize) {
+        fn a_ratio_is_finite_whatever_the_encoder_gives(size in prop::num::f32::ANY, samples in 6..10_usize) {
             for bundle in bundles() {
                 prop_assert!(ratio(&bundle, samples, &window(size, 0)).unwrap().is_finite());
             }

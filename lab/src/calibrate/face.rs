@@ -39,7 +39,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (config, _) = Config::load(Some(&arguments.config))?;
     let settings = config.face.context("the config has no [face] section; see docs/configuration.md")?;
     stillyou::local::onnx_runtime::load()?;
-    let people = read_people(&arguments.people, &settings)?;
+    let people = read_people(&arguments.people, &settings, usize::MAX)?;
+    ensure!(
+        people.len() >= LEAST_PEOPLE,
+        "{} needs a folder each for {LEAST_PEOPLE} people",
+        arguments.people.display()
+    );
     let (owners, strangers) = pairs(&people);
     let rows = |scores: &[f32]| scores.iter().map(|&score| vec![score.into(), 1.0]).collect::<Vec<_>>();
     let weights = logistic::fit(&rows(&owners), &rows(&strangers));
@@ -63,10 +68,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
-fn read_people(folder: &Path, settings: &FaceSettings) -> Result<Vec<Vec<FacePrint>>> {
+/// The prints of the first `most` people, who have a folder each.
+pub fn read_people(folder: &Path, settings: &FaceSettings, most: usize) -> Result<Vec<Vec<FacePrint>>> {
     let mut model = FaceModel::load(settings)?;
     let mut people = Vec::new();
-    for person in entries(folder)?.iter().filter(|path| path.is_dir()) {
+    for person in entries(folder)?.iter().filter(|path| path.is_dir()).take(most) {
         let is_jpeg = |path: &PathBuf| {
             path.extension()
                 .is_some_and(|it| it.eq_ignore_ascii_case("jpg") || it.eq_ignore_ascii_case("jpeg"))
@@ -78,11 +84,6 @@ fn read_people(folder: &Path, settings: &FaceSettings) -> Result<Vec<Vec<FacePri
         ensure!(prints.len() >= 2, "{} needs at least two .jpg files", person.display());
         people.push(prints);
     }
-    ensure!(
-        people.len() >= LEAST_PEOPLE,
-        "{} needs a folder each for {LEAST_PEOPLE} people",
-        folder.display()
-    );
     Ok(people)
 }
 

@@ -8,7 +8,7 @@ const LEAST_VARIANCE: f64 = 2e-3;
 
 /// Weights whose product with a row is its log-likelihood ratio of `owners` against `impostors`.
 /// Rows are of one length, and there is no intercept.
-pub(super) fn fit(owners: &[Vec<f64>], impostors: &[Vec<f64>]) -> Vec<f64> {
+pub fn fit(owners: &[Vec<f64>], impostors: &[Vec<f64>]) -> Vec<f64> {
     let width = owners.first().map_or(0, Vec::len);
     let classes = [(owners, 1.0), (impostors, 0.0)];
     let rows = || {

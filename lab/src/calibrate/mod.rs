@@ -6,7 +6,7 @@ mod cohort;
 mod draft;
 pub mod face;
 mod fusion;
-mod logistic;
+pub mod logistic;
 mod ratios;
 #[cfg(test)]
 mod tests;

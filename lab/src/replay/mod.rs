@@ -17,11 +17,12 @@ use stillyou::{
     clock::Clock,
     local::{LocalServer, Options},
 };
+use stillyou_engine::bundle::Bundle;
 
 use self::{backend::Backend, report::Report};
 use crate::{
     recordings,
-    trials::{self, Setup},
+    trials::{self, Person, Setup, Trial},
 };
 
 /// Plays recordings through a private server and Postgres, and counts challenges.
@@ -50,20 +51,23 @@ pub async fn run(arguments: &Arguments) -> Result<()> {
 }
 
 pub(crate) async fn replay(set: &Path, setup: &Setup) -> Result<Report> {
-    let bundle = Some(setup.bundle()?);
+    let bundle = setup.bundle()?;
     let people = trials::people(recordings::read(set, setup.split)?);
     ensure!(
         !people.is_empty(),
         "{}: nobody of this --split has events both in session 1 and in a later session",
         set.display()
     );
-    let trials = trials::draw(&people, setup.splices.into(), setup.seed);
+    serve(bundle, &people, &trials::draw(&people, setup.splices.into(), setup.seed)).await
+}
 
-    let clock = Clock::manual();
+/// Enrols the people on a private server with this bundle, and plays the trials to it.
+pub(crate) async fn serve(bundle: Bundle, people: &[Person], trials: &[Trial<'_>]) -> Result<Report> {
+    let (clock, bundle) = (Clock::manual(), Some(bundle));
     let server = LocalServer::start(Options { clock: clock.clone(), bundle, ..Options::default() }).await?;
     let backend = Backend { server: &server, clock };
     let played = async {
-        let outcomes = stage::play(&backend, &people, &trials).await?;
+        let outcomes = stage::play(&backend, people, trials).await?;
         Ok(Report::new(people.len(), backend.batches().await?, outcomes))
     };
     let report = tokio::select! {

@@ -1,5 +1,7 @@
 //! `reproduce`: runs a published method under its paper's protocol and under ours.
 
+mod classic;
+mod corpus;
 mod neural;
 mod python;
 mod row;
@@ -52,6 +54,10 @@ enum Method {
     CnnLstmSwarm,
     /// A causal residual network for gait.
     DeepResnext,
+    /// Simple logistic regression on five seconds of typing, with a circular queue.
+    TypingLogistic,
+    /// The local outlier factor of the pick-up and the face, under four attacks.
+    PickupFace,
 }
 
 /// What every method works with.
@@ -104,5 +110,7 @@ fn reproduce(arguments: &Arguments, job: &Job) -> Result<Vec<Row>> {
         Method::EnsembleVoting => neural::ensemble_voting::run(job, arguments.voting),
         Method::CnnLstmSwarm => neural::cnn_lstm_swarm::run(job),
         Method::DeepResnext => neural::deep_resnext::run(job),
+        Method::TypingLogistic => classic::typing_logistic::run(job),
+        Method::PickupFace => classic::pickup_face::run(job),
     }
 }

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use anyhow::Context as _;
 use stillyou_engine::{
+    bundle::Bundle,
     ids::SessionKey,
-    modality::face::FacePrint,
+    modality::{Modality, face::FacePrint},
     session::{Arrival, Session, Stamp},
     time::Time,
     tracker::{Context, Embedded, Outcome, Tracker},
@@ -105,7 +106,10 @@ impl Live {
             let arrival = arrival?;
             if encoded.is_none() && matches!(arrival, Arrival::Counted(_)) {
                 let face = self.embed_face(lane, batch, now).await?;
-                let windows = lane.encoders.embed(self.cut(stamp, batch, device), &device.phone).await?;
+                let windows = lane
+                    .encoders
+                    .embed(self.cut(stamp, batch, device, lane.encoders.bundle()), &device.phone)
+                    .await?;
                 encoded = Some(Encoded { windows, face });
             }
             if self.commit(lane, device, state, arrival, encoded.as_ref(), now).await? {
@@ -131,13 +135,15 @@ impl Live {
     }
 
     /// Cuts the windows that a batch completes. None spans a gap, a boot or a straggler.
-    fn cut(&mut self, stamp: Stamp, batch: &Batch, device: &Device) -> Vec<Window> {
-        let mut straggler = Windower::default();
+    fn cut(&mut self, stamp: Stamp, batch: &Batch, device: &Device, bundle: &Bundle) -> Vec<Window> {
+        let fresh = || Windower::new(bundle.encoder(Modality::Burst).is_some());
+        let mut straggler;
         let windower = if stamp.sequence < self.row.state.next_sequence() {
+            straggler = fresh();
             &mut straggler
         } else {
             if !self.windowed.replace(stamp).is_some_and(|previous| stamp.follows(previous)) {
-                self.windower = Windower::default();
+                self.windower = fresh();
             }
             &mut self.windower
         };

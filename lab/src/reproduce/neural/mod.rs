@@ -10,37 +10,20 @@ use std::{collections::BTreeMap, fs};
 
 use anyhow::{Context, Result};
 use stillyou_engine::{
-    bundle::{Bundle, Encoder},
+    bundle::Encoder,
     modality::{Input, Modality},
 };
 
-use super::{Job, Row};
+use super::{
+    Job, Row,
+    corpus::{Set, read, return_errors},
+};
 use crate::{
     calibrate::{self, Draft},
-    evaluate::{self, protocol::Protocol},
     export,
-    recordings::{self, Recording, Split},
-    rehearsal::{self, Networks},
 };
 
 const PACKAGES: &[&str] = &["onnx", "pandas", "sklearn", "torch"];
-
-/// Every fourth train person is kept for calibration, which needs a few.
-const QUICK_TRAIN_PEOPLE: usize = 16;
-const QUICK_DEV_PEOPLE: usize = 4;
-
-/// A set's name, and the recordings of one split.
-type Set = (String, Vec<Recording>);
-
-fn read(job: &Job, name: &str, split: Split) -> Result<Set> {
-    let mut recordings = recordings::read(&job.data(name)?, split)?;
-    if job.quick {
-        let people = if split == Split::Train { QUICK_TRAIN_PEOPLE } else { QUICK_DEV_PEOPLE };
-        let kept = recordings.chunk_by(|a, b| a.user == b.user).take(people).map(<[_]>::len).sum();
-        recordings.truncate(kept);
-    }
-    Ok((name.to_owned(), recordings))
-}
 
 /// Writes the sets' windows of one modality for Python to train on.
 fn export(job: &Job, sets: &[Set], (modality, input): (Modality, Input)) -> Result<()> {
@@ -67,17 +50,6 @@ fn draft(job: &Job, inputs: &[(Modality, Input)]) -> Result<Draft> {
         (fit.whitening, fit.by_distance) = (None, false);
     }
     Ok(draft)
-}
-
-/// The pooled equal error rates under Return, by modality or as `fused`.
-fn return_errors(
-    job: &Job,
-    bundle: &Bundle,
-    (name, recordings): &Set,
-) -> Result<BTreeMap<&'static str, f64>> {
-    let networks = &mut Networks::load(&rehearsal::encoders(bundle))?;
-    let rates = evaluate::rates::measure(name, recordings, bundle, networks, job.seed)?.into_iter();
-    Ok(rates.filter(|rate| rate.protocol == Protocol::Return).map(|rate| (rate.modality, rate.eer)).collect())
 }
 
 /// Puts a figure of the corpus protocol beside the same one under the paper's, or else in a new row.
