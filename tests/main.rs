@@ -23,6 +23,7 @@ mod doors;
 mod faces;
 mod fuzz;
 mod learning;
+mod limits;
 mod modalities;
 mod pickup;
 mod properties;

@@ -117,8 +117,7 @@ async fn overload_refuses_telemetry_early_and_checks_go_on() {
 
     let held = world.push(batches.remove(0));
     let meanwhile = async {
-        let waiting = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
-        eventually("the first batch to block", async || world.count(waiting).await > 0).await;
+        world.until_blocked().await;
         let status = world.push(batches.remove(0)).await.unwrap_err();
         assert_eq!(status.code(), Code::ResourceExhausted);
         assert!(status.get_details_retry_info().is_some());

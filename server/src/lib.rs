@@ -26,6 +26,7 @@ pub mod outbound;
 pub mod recording_set;
 mod refusal;
 mod reload;
+mod seats;
 pub mod server;
 mod session;
 mod signals;

@@ -36,6 +36,11 @@ pub enum Refusal {
     /// A queue is full.
     #[error("the server is overloaded; retry shortly")]
     Overloaded,
+    /// One session has used up its allowance.
+    #[error(
+        "this session has sent more than limits.batches_per_second allows, or too many at once; slow down"
+    )]
+    TooFast,
     /// The server is stopping.
     #[error("the server is shutting down; connect again")]
     Draining,

@@ -19,9 +19,11 @@ mod process;
 #[path = "../peers/server.rs"]
 mod server;
 
+mod bystanders;
 mod checker;
 mod cluster;
 mod database;
+mod overload;
 mod people;
 mod replica;
 mod schedule;

@@ -90,9 +90,15 @@ impl Visit {
     }
 
     /// Waits until every batch is acknowledged, and returns the last decision.
-    pub async fn finish(&mut self, cluster: &Cluster) -> Decision {
+    pub async fn flush(&self) -> Decision {
         let decision = self.client.flush().await.unwrap();
         assert_eq!(self.client.counters().batches_acknowledged, self.sent, "{:?}", self.name);
+        decision
+    }
+
+    /// Flushes, and tells the checker what must be stored.
+    pub async fn finish(&mut self, cluster: &Cluster) -> Decision {
+        let decision = self.flush().await;
         self.take_stock();
         cluster.checker.delivered(&self.name, self.counted..=self.sent);
         decision

@@ -11,7 +11,7 @@ use stillyou_proto::v1::{
 use tonic::transport::{Channel, Endpoint};
 
 use crate::{
-    harness::eventually,
+    harness::{eventually, new_database},
     process::{Port, Process},
     server::Server,
 };
@@ -45,6 +45,14 @@ impl Replica {
         };
         replica.start().await;
         replica
+    }
+
+    /// One with a database to itself. Keep its settings for as long as it runs.
+    pub async fn alone(settings: &str) -> (Self, Server) {
+        let url = new_database().await;
+        let server = Server::set_up_on(url.clone()).await;
+        server.configure(settings);
+        (Self::of(&server, &url).await, server)
     }
 
     pub async fn start(&self) {

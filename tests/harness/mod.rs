@@ -97,6 +97,12 @@ impl World {
         sqlx::query_scalar(query).fetch_one(&mut self.sql().await).await.unwrap()
     }
 
+    /// Waits until a statement is held up by a lock.
+    pub async fn until_blocked(&self) {
+        let waiting = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+        eventually("a statement to block", async || self.count(waiting).await > 0).await;
+    }
+
     /// An authentication made now, which takes the user a second.
     pub fn authenticate(&self, method: &str) -> Authentication {
         self.clock.advance(SECOND);

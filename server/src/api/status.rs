@@ -26,7 +26,7 @@ impl Refusal {
             }
             Self::WrongRole(_) => (Code::PermissionDenied, StatusCode::FORBIDDEN),
             Self::UnknownDevice | Self::UnknownSession => (Code::NotFound, StatusCode::NOT_FOUND),
-            Self::Overloaded => (Code::ResourceExhausted, StatusCode::SERVICE_UNAVAILABLE),
+            Self::Overloaded | Self::TooFast => (Code::ResourceExhausted, StatusCode::SERVICE_UNAVAILABLE),
             Self::Draining | Self::Broken(_) => (Code::Unavailable, StatusCode::SERVICE_UNAVAILABLE),
         }
     }
@@ -48,7 +48,9 @@ impl From<Refusal> for Status {
             Refusal::Invalid(Invalid { field, cause }) => {
                 ErrorDetails::with_bad_request_violation(field, cause)
             }
-            Refusal::Overloaded | Refusal::Broken(_) => ErrorDetails::with_retry_info(Some(RETRY_AFTER)),
+            Refusal::Overloaded | Refusal::TooFast | Refusal::Broken(_) => {
+                ErrorDetails::with_retry_info(Some(RETRY_AFTER))
+            }
             _ => return Self::new(code, message),
         };
         Self::with_error_details(code, message, details)

@@ -5,22 +5,21 @@ use stillyou_proto::v1::{
     AttachRequest, AttachResponse, PushRequest, PushResponse, StreamRequest, StreamResponse,
     telemetry_service_server::TelemetryService,
 };
-use tokio::time::timeout;
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{
-    Doors, PATIENCE,
+    Doors, in_time,
     meter::{Door, Outcome},
-    out_of_patience,
 };
-use crate::refusal::Refusal;
+use crate::{refusal::Refusal, seats::Peer};
 
 #[tonic::async_trait]
 impl TelemetryService for Doors {
     type StreamStream = BoxStream<'static, Result<StreamResponse, Status>>;
 
     async fn attach(&self, request: Request<AttachRequest>) -> Result<Response<AttachResponse>, Status> {
-        Ok(Response::new(self.phones.attach(request.into_inner().attachment).await?))
+        let stranger = Peer::of(request.extensions()).is_none_or(Peer::is_stranger);
+        Ok(Response::new(self.phones.attach(request.into_inner().attachment, stranger).await?))
     }
 
     /// A batch is read only once the last one's answer has been taken, so HTTP/2's flow control is
@@ -29,21 +28,28 @@ impl TelemetryService for Doors {
         &self,
         request: Request<Streaming<StreamRequest>>,
     ) -> Result<Response<Self::StreamStream>, Status> {
-        let state =
-            (request.into_inner(), self.phones.clone(), self.meter.clone(), self.draining.child_token());
-        let acks = stream::try_unfold(state, async |(mut batches, phones, meter, draining)| {
+        let peer = Peer::of(request.extensions()).cloned();
+        let state = (
+            request.into_inner(),
+            peer,
+            self.phones.clone(),
+            self.meter.clone(),
+            self.draining.child_token(),
+        );
+        let acks = stream::try_unfold(state, async |(mut batches, peer, phones, meter, draining)| {
             let next = draining.run_until_cancelled(batches.message()).await.ok_or(Refusal::Draining)?;
             let Some(StreamRequest { batch }) = next? else { return Ok(None) };
-            let answer =
-                async { Ok(timeout(PATIENCE, phones.receive(batch)).await.map_err(out_of_patience)??) };
+            let stranger = peer.as_ref().is_none_or(Peer::is_stranger);
+            let answer = async { Ok(in_time(phones.receive(batch, stranger)).await?) };
             let ack = meter.measure(Door::Stream, answer, Outcome::of).await?;
-            Ok(Some((StreamResponse { ack: Some(ack) }, (batches, phones, meter, draining))))
+            Ok(Some((StreamResponse { ack: Some(ack) }, (batches, peer, phones, meter, draining))))
         });
         Ok(Response::new(acks.boxed()))
     }
 
     async fn push(&self, request: Request<PushRequest>) -> Result<Response<PushResponse>, Status> {
-        let ack = self.phones.receive(request.into_inner().batch).await?;
+        let stranger = Peer::of(request.extensions()).is_none_or(Peer::is_stranger);
+        let ack = self.phones.receive(request.into_inner().batch, stranger).await?;
         Ok(Response::new(PushResponse { ack: Some(ack) }))
     }
 }

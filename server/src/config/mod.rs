@@ -30,7 +30,7 @@ pub const FILE_VARIABLE: &str = "STILLYOU_CONFIG";
 const DEFAULTS: &str = r#"
     listen = "0.0.0.0:50051"
     database.connections = 16
-    limits = { batches_in_flight = 2048, live_sessions = 100000 }
+    limits = { connections = 16384, calls = 16384, batches_in_flight = 2048, batches_per_second = 20, live_sessions = 100000 }
     retention.evidence = "7days"
     log = { format = "json", filter = "info,sqlx=warn,ort=warn" }
 "#;
@@ -112,7 +112,10 @@ pub struct FaceSettings {
 #[serde(deny_unknown_fields)]
 #[allow(missing_docs)]
 pub struct Limits {
+    pub connections: NonZeroU32,
+    pub calls: NonZeroU32,
     pub batches_in_flight: NonZeroUsize,
+    pub batches_per_second: NonZeroU32,
     pub live_sessions: NonZeroU32,
 }
 

@@ -11,11 +11,9 @@ use std::{
 use anyhow::{Context, Result};
 use axum_server::{
     Handle,
-    accept::NoDelayAcceptor,
     tls_rustls::{RustlsAcceptor, RustlsConfig},
 };
 use futures_util::{FutureExt, future::BoxFuture};
-use tokio_util::sync::CancellationToken;
 use tonic::{
     Status,
     service::Routes,
@@ -24,11 +22,15 @@ use tonic::{
 use tower::{BoxError, ServiceBuilder};
 
 use crate::{
-    api::{Doors, Meter, PATIENCE, out_of_patience},
-    config::Tls,
+    api::{Doors, PATIENCE, out_of_patience},
+    config::{Config, Tls},
+    seats::{Calls, Connections},
 };
 
 const NOT_PEM: &str = "tls.certificate and tls.key must be a PEM certificate chain and its key";
+
+/// What a stream may send ahead. Its connection may send 1 MiB, of which one stuck stream must not hold all.
+const STREAM_WINDOW_BYTES: u32 = 64 * 1024;
 
 /// Where a listener is bound, and the future that serves it until it has drained.
 pub(super) type Listening = (SocketAddr, BoxFuture<'static, Result<()>>);
@@ -41,14 +43,17 @@ fn read(tls: &Tls) -> Result<(Vec<u8>, Vec<u8>)> {
 }
 
 pub(super) fn grpc(
-    address: SocketAddr,
-    tls: Option<&Tls>,
+    config: &Config,
     routes: Routes,
-    meter: Meter,
-    draining: CancellationToken,
+    connections: Connections,
+    doors: &Doors,
 ) -> Result<Listening> {
+    let (address, tls, calls) = (config.listen, config.tls.as_ref(), config.limits.calls.get());
     // A phone that loses its signal sends no goodbye.
-    let mut builder = transport::Server::builder().http2_keepalive_interval(Some(Duration::from_mins(1)));
+    let mut builder = transport::Server::builder()
+        .http2_keepalive_interval(Some(Duration::from_mins(1)))
+        .initial_stream_window_size(STREAM_WINDOW_BYTES)
+        .max_concurrent_streams(calls);
     if let Some((certificate, key)) = tls.map(read).transpose()? {
         let tls = ServerTlsConfig::new().identity(Identity::from_pem(certificate, key)).timeout(PATIENCE);
         builder = builder.tls_config(tls).context(NOT_PEM)?;
@@ -58,28 +63,35 @@ pub(super) fn grpc(
     let in_time = ServiceBuilder::new()
         .map_err(|error: BoxError| Status::from(out_of_patience(error)))
         .timeout(PATIENCE);
+    // `Request::peer_certs` does not work on these connections; see `seats::Peer`.
     let serving = builder
-        .layer(meter)
+        .layer(doors.meter.clone())
+        .layer(Calls::new(calls as usize, doors.authority.clock.clone()))
         .layer(in_time)
         .add_routes(routes)
-        .serve_with_incoming_shutdown(incoming.with_nodelay(Some(true)), draining.cancelled_owned());
+        .serve_with_incoming_shutdown(connections.admit(incoming), doors.draining.clone().cancelled_owned());
     Ok((address, async { Ok(serving.await?) }.boxed()))
 }
 
-pub(super) async fn http(address: SocketAddr, tls: Option<&Tls>, doors: Arc<Doors>) -> Result<Listening> {
+pub(super) async fn http(
+    address: SocketAddr,
+    tls: Option<&Tls>,
+    connections: Connections,
+    doors: Arc<Doors>,
+) -> Result<Listening> {
     let listener =
         TcpListener::bind(address).with_context(|| format!("cannot listen for HTTP on {address}"))?;
     listener.set_nonblocking(true)?;
     let address = listener.local_addr()?;
     let handle = Handle::new();
-    let server = axum_server::from_tcp(listener)?.handle(handle.clone()).acceptor(NoDelayAcceptor);
+    let server = axum_server::from_tcp(listener)?.handle(handle.clone()).acceptor(connections);
     let draining = doors.draining.clone();
     tokio::spawn(draining.cancelled_owned().map(move |()| handle.graceful_shutdown(None)));
     let app = doors.http_routes().into_make_service();
     let serving = match tls.map(read).transpose()? {
         Some((certificate, key)) => {
             let tls = RustlsConfig::from_pem(certificate, key).await.context(NOT_PEM)?;
-            server.map(|no_delay| RustlsAcceptor::new(tls).acceptor(no_delay)).serve(app).boxed()
+            server.map(|seating| RustlsAcceptor::new(tls).acceptor(seating)).serve(app).boxed()
         }
         None => server.serve(app).boxed(),
     };

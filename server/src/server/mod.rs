@@ -24,6 +24,7 @@ use crate::{
     config::Config,
     crypto::keyring::Keyring,
     reload,
+    seats::{Connections, fit_to_open_files},
     session::Phones,
     signals::Transmitter,
     traces::Tracer,
@@ -79,10 +80,11 @@ impl Server {
         let (health, health_service) = tonic_health::server::health_reporter();
         report(&health, ServingStatus::Serving).await;
         let routes = doors.clone().grpc_routes()?.add_service(health_service);
-        let (address, grpc) =
-            listen::grpc(config.listen, config.tls.as_ref(), routes, doors.meter.clone(), draining.clone())?;
+        let [for_grpc, for_http] = fit_to_open_files(config.limits.connections.get() as usize)?
+            .map(|most| Connections::new(most, authority.clock.clone()));
+        let (address, grpc) = listen::grpc(config, routes, for_grpc, &doors)?;
         let (http_address, http) =
-            listen::http(config.http_address(), config.tls.as_ref(), doors.clone()).await?;
+            listen::http(config.http_address(), config.tls.as_ref(), for_http, doors.clone()).await?;
         authority.adopt(config.policy.clone()).await?;
         tracing::info!(%address, %http_address, tls = doors.tls, bundle = bundle.revision(), policy = authority.rules().revision, "listening");
 

@@ -24,8 +24,8 @@ use crate::{
 
 impl Phones {
     /// Answers a phone's introduction.
-    pub async fn attach(&self, signed: Option<Signed>) -> Result<AttachResponse, Refusal> {
-        let _admitted = self.admission.try_acquire().map_err(|_| Refusal::Overloaded)?;
+    pub async fn attach(&self, signed: Option<Signed>, stranger: bool) -> Result<AttachResponse, Refusal> {
+        let _admitted = self.admission.admit(stranger)?;
         let claimed = Claimed::<Attachment>::decode("attachment", signed, Context::Attachment)?;
         let key = DeviceKey::parse(&claimed.unverified().public_key)?;
         let attachment = key.verify(claimed).map_err(|_| Refusal::Forged)?;

@@ -1,6 +1,6 @@
 //! What one lane needs to take a batch from signature to committed verdict.
 
-use std::sync::Arc;
+use std::{num::NonZeroU32, sync::Arc};
 
 use moka::sync::Cache;
 use stillyou_engine::{events::check_batch, ids::SessionKey};
@@ -10,7 +10,7 @@ use stillyou_proto::{
 };
 use tokio::sync::Mutex;
 
-use super::{device::Device, live::Live};
+use super::{device::Device, live::Live, pace::Pace};
 use crate::{
     authority::Authority,
     crypto::{
@@ -30,12 +30,14 @@ pub(super) struct Lane {
     pub(super) authority: Arc<Authority>,
     pub(super) keyring: Arc<Keyring>,
     pub(super) faces: Option<Arc<Faces>>,
+    pub(super) batches_per_second: NonZeroU32,
     pub(super) held: Cache<SessionKey, Arc<Held>>,
 }
 
 /// A session that this replica holds. The key is outside the lock, so forgeries never wait on the owner.
 pub(super) struct Held {
     device: Device,
+    pace: Pace,
     live: Mutex<Option<Live>>,
 }
 
@@ -45,8 +47,10 @@ impl Lane {
         let claimed = Claimed::<Batch>::decode("batch", signed, Context::Batch)?;
         let key =
             SessionKey::new(claimed.unverified().user_id.clone(), claimed.unverified().session_id.clone())?;
+        // Before any wait, since a payload of empty messages decodes to fifty times its size.
+        check_batch(claimed.unverified())?;
         let (held, batch) = self.verify(&key, claimed).await?;
-        check_batch(&batch)?;
+        let _paced = held.pace.admit(self.batches_per_second, self.authority.clock.now())?;
 
         let mut slot = held.live.lock().await;
         let live = match &mut *slot {
@@ -67,11 +71,16 @@ impl Lane {
                 Ok(batch) => return Ok((held, batch)),
                 Err(unproven) => claimed = unproven,
             }
+            // Only a change of device could make it genuine, and that read is shared with others.
+            let row = Box::pin(self.store.session(key)).await?;
+            if row.is_none_or(|row| row.state.device() == Some(held.device.key.id())) {
+                return Err(Refusal::Forged);
+            }
         }
         let device = Box::pin(Device::of_session(&self.store, key)).await?.ok_or(Refusal::Forged)?;
         let batch = device.key.verify(claimed).map_err(|_| Refusal::Forged)?;
         let id = device.key.id().clone();
-        let fresh = || Arc::new(Held { device, live: Mutex::default() });
+        let fresh = || Arc::new(Held { device, pace: Pace::new(), live: Mutex::default() });
         let held = self.held.entry_by_ref(key).or_insert_with_if(fresh, |held| *held.device.key.id() != id);
         Ok((held.into_value(), batch))
     }

@@ -3,11 +3,13 @@
 //! What a replica holds of a session is only a cache. The row's version fences every commit, so a
 //! phone may move between replicas, or talk to two at once.
 
+mod admission;
 mod attach;
 mod device;
 mod lane;
 mod lanes;
 mod live;
+mod pace;
 mod profile;
 pub mod sample;
 
@@ -18,9 +20,9 @@ use moka::{policy::EvictionPolicy, sync::Cache};
 use prometheus_client::{metrics::gauge::ConstGauge, registry::Registry};
 use stillyou_engine::{bundle::Bundle, ids::SessionKey};
 use stillyou_proto::v1::{Ack, Signed};
-use tokio::sync::Semaphore;
 
 use self::{
+    admission::Admission,
     lane::{Held, Lane},
     lanes::Lanes,
 };
@@ -43,8 +45,7 @@ pub struct Phones {
     keyring: Arc<Keyring>,
     attestations: Verifier,
     lanes: Lanes<Arc<Lane>>,
-    admission: Arc<Semaphore>,
-    admits: usize,
+    admission: Arc<Admission>,
     held: Cache<SessionKey, Arc<Held>>,
 }
 
@@ -63,28 +64,27 @@ impl Phones {
             .eviction_policy(EvictionPolicy::lru())
             .time_to_idle(KEPT_IDLE_FOR)
             .build();
+        let batches_per_second = limits.batches_per_second;
         let equip = {
             let (authority, keyring, held) = (authority.clone(), keyring.clone(), held.clone());
             move || {
                 let (store, encoders) = (authority.store.for_lane(), Encoders::start(bundle)?);
-                Ok(Arc::new(Lane { store, encoders, authority, keyring, faces, held }))
+                Ok(Arc::new(Lane { store, encoders, authority, keyring, faces, batches_per_second, held }))
             }
         };
-        let admits = limits.batches_in_flight.get().min(Semaphore::MAX_PERMITS);
         Ok(Self {
             authority,
             keyring,
             attestations: Verifier::new(&config.attestation)?,
             lanes: Lanes::start(equip).await?,
-            admission: Arc::new(Semaphore::new(admits)),
-            admits,
+            admission: Admission::new(limits.batches_in_flight.get()),
             held,
         })
     }
 
-    /// Takes one batch, and counts what became of it.
-    pub async fn receive(&self, signed: Option<Signed>) -> Result<Ack, Refusal> {
-        let answer = self.accept(signed).await;
+    /// Takes one batch, and counts what became of it. A `stranger`'s connection has never been served.
+    pub async fn receive(&self, signed: Option<Signed>, stranger: bool) -> Result<Ack, Refusal> {
+        let answer = self.accept(signed, stranger).await;
         let metrics = &self.authority.metrics;
         let counter = match answer {
             Ok(_) => &metrics.batches_acknowledged,
@@ -95,8 +95,8 @@ impl Phones {
         answer
     }
 
-    async fn accept(&self, signed: Option<Signed>) -> Result<Ack, Refusal> {
-        let admitted = self.admission.clone().try_acquire_owned().map_err(|_| Refusal::Overloaded)?;
+    async fn accept(&self, signed: Option<Signed>, stranger: bool) -> Result<Ack, Refusal> {
+        let admitted = self.admission.admit(stranger)?;
         let call = Carried::along();
         let work = async move |lane: Arc<Lane>| {
             let _admitted = admitted;
@@ -107,11 +107,11 @@ impl Phones {
 
     /// Adds how full this replica is to a page of metrics.
     pub fn register(&self, page: &mut Registry) {
-        let in_flight = self.admits - self.admission.available_permits();
+        let (in_flight, admits) = self.admission.load();
         let room = self.held.policy().max_capacity().unwrap_or_default();
         for (name, help, value) in [
             ("batches_in_flight", "Batches and attachments being worked on", in_flight as f64),
-            ("batches_in_flight_limit", "How many may be", self.admits as f64),
+            ("batches_in_flight_limit", "How many may be", admits as f64),
             ("live_sessions", "Sessions held in memory", self.held.entry_count() as f64),
             ("live_sessions_limit", "How many may be", room as f64),
         ] {

@@ -1,0 +1,96 @@
+//! Decides at the door whether a batch or an attachment is taken on, so that a refusal is quick and cheap.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use tokio::time::Instant;
+
+use crate::refusal::Refusal;
+
+/// The wait that is aimed for. With a queue much longer, phones would give up on work that is then wasted.
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
+
+/// The limit never shrinks below one full group, or there would be less to share a commit.
+const FLOOR: usize = 256;
+
+/// A limit on the work in flight, which shrinks while that work is slow.
+pub(super) struct Admission {
+    most: usize,
+    limit: AtomicUsize,
+    in_flight: AtomicUsize,
+}
+
+/// Counts as in flight until dropped.
+pub(super) struct Admitted {
+    admission: Arc<Admission>,
+    at: Instant,
+    /// How much was in flight then, itself included.
+    place: usize,
+}
+
+impl Admission {
+    pub(super) fn new(most: usize) -> Arc<Self> {
+        Arc::new(Self { most, limit: most.into(), in_flight: 0.into() })
+    }
+
+    /// How much is in flight, and how much may be just now.
+    pub(super) fn load(&self) -> (usize, usize) {
+        (self.in_flight.load(Relaxed), self.limit.load(Relaxed))
+    }
+
+    /// Strangers get only half, so that no flood of forgeries keeps out phones that have been served.
+    pub(super) fn admit(self: &Arc<Self>, stranger: bool) -> Result<Admitted, Refusal> {
+        let limit = self.limit.load(Relaxed).div_ceil(if stranger { 2 } else { 1 });
+        let ahead = self.in_flight.fetch_update(Relaxed, Relaxed, |now| (now < limit).then_some(now + 1));
+        let place = ahead.map_err(|_| Refusal::Overloaded)? + 1;
+        Ok(Admitted { admission: self.clone(), at: Instant::now(), place })
+    }
+}
+
+impl Drop for Admitted {
+    fn drop(&mut self) {
+        let Admission { most, limit, in_flight } = &*self.admission;
+        in_flight.fetch_sub(1, Relaxed);
+        let (waited, current) = (self.at.elapsed(), limit.load(Relaxed));
+        if waited > LONGEST_WAIT {
+            // At the pace that this one saw, so many get through in the longest wait.
+            let fitting = self.place as f64 * LONGEST_WAIT.div_duration_f64(waited);
+            limit.fetch_min(FLOOR.max(fitting as usize), Relaxed);
+        } else if current < *most {
+            limit.store(current + 1, Relaxed);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fill(admission: &Arc<Admission>, stranger: bool) -> Vec<Admitted> {
+        std::iter::from_fn(|| admission.admit(stranger).ok()).collect()
+    }
+
+    #[test]
+    fn strangers_leave_half_to_the_rest() {
+        let admission = Admission::new(10);
+        let strangers = fill(&admission, true);
+        assert_eq!((strangers.len(), fill(&admission, false).len()), (5, 5));
+    }
+
+    #[test]
+    fn slow_work_shortens_the_queue_and_quick_work_restores_it() {
+        let admission = Admission::new(2000);
+        let mut queue = fill(&admission, false);
+        queue.last_mut().unwrap().at -= 4 * LONGEST_WAIT;
+        queue.pop();
+        assert!((FLOOR..=500).contains(&admission.limit.load(Relaxed)));
+        drop(queue);
+        (0..4000).for_each(|_| drop(admission.admit(false)));
+        assert_eq!(fill(&admission, false).len(), 2000);
+    }
+}
