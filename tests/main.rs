@@ -24,6 +24,7 @@ mod faces;
 mod fuzz;
 mod learning;
 mod limits;
+mod methods;
 mod modalities;
 mod pickup;
 mod properties;
