@@ -65,6 +65,7 @@ def train(build: Build, inputs: Tensor, people: Tensor, recipe: Recipe, job: Job
             loss = functional.cross_entropy(logits, truth)
         optimiser.zero_grad()
         torch.autograd.backward(loss)
+        nn.utils.clip_grad_norm_(network.parameters(), 1.0)  # Or training may diverge once it has settled.
         optimiser.step()
         schedule.step()
     network.eval()
