@@ -36,7 +36,7 @@ pub struct Scorer {
     references: BTreeMap<Modality, Reference>,
     opinions: BTreeMap<Modality, Opinion>,
     #[serde(skip)]
-    recent: Recent,
+    pub(super) recent: Recent,
 }
 
 impl Scorer {

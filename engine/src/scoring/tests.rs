@@ -283,7 +283,9 @@ proptest! {
         let stored_profile = rmp_serde::from_slice(&rmp_serde::to_vec_named(&profile)?)?;
         let mut scorer = Scorer::default();
         for step in &steps {
-            let mut restored = rmp_serde::from_slice(&rmp_serde::to_vec_named(&scorer)?)?;
+            let mut restored: Scorer = rmp_serde::from_slice(&rmp_serde::to_vec_named(&scorer)?)?;
+            // These may be a secret's, so they are left out on purpose.
+            restored.recent = scorer.recent.clone();
             let evidence = take(&mut scorer, &profile, step);
             prop_assert_eq!(evidence, take(&mut restored, &stored_profile, step));
             if let Some(Evidence { log_odds, profile }) = evidence {

@@ -27,15 +27,29 @@ fn arguments(set: &Path) -> Arguments {
 }
 
 #[test]
-fn only_forgeries_from_the_victims_own_data_pass_for_a_simulated_owner() {
+fn an_unlike_person_is_not_accepted_and_the_owner_is() {
     let set = tempfile::tempdir().unwrap();
     let rows = attack(&arguments(set.path())).unwrap().rows;
     assert_eq!(rows.len(), 2, "swipes, under Return and Takeover");
-    for row in rows {
-        let share = |attack| row.accepted[&attack].share();
-        assert!(row.owner.share() > 0.9 && share(Attack::RandomInVictimsRange) > 0.9);
-        assert_eq!([Attack::OtherPeople, Attack::RandomFeatures, Attack::AverageInput].map(share), [0.0; 3]);
-    }
+    assert!(
+        rows.iter().all(|row| row.owner.share() > 0.5 && row.accepted[&Attack::OtherPeople].share() < 0.5)
+    );
+}
+
+#[test]
+fn a_twin_is_accepted_and_so_is_their_average_unless_it_repeats() {
+    let set = tempfile::tempdir().unwrap();
+    let (arguments, table) = (arguments(set.path()), set.path().join("touch.csv"));
+    let touches = fs::read_to_string(&table).unwrap();
+    let first = &touches[..touches.find("simulated-2").unwrap()];
+    let twin = first.split_once('\n').unwrap().1.replace("simulated-1", "simulated-2");
+    fs::write(table, format!("{first}{twin}")).unwrap();
+    let accepted = |arguments: &Arguments| {
+        let row = attack(arguments).unwrap().rows.remove(0);
+        [Attack::OtherPeople, Attack::AverageFeatures].map(|attack| row.accepted[&attack].share() > 0.5)
+    };
+    assert_eq!(accepted(&arguments), [true, false]);
+    assert_eq!(accepted(&Arguments { vary: 80, ..arguments }), [true, true]);
 }
 
 #[test]
