@@ -11,8 +11,12 @@ use crate::modality::Modality;
 
 /// How many of a modality's latest windows are kept.
 const RECENT: usize = 4;
-/// A repeat is ten times nearer than the owner's windows lie to each other. This is that share, squared.
-const NEARNESS: f32 = 0.01;
+
+/// A repeat is this many times nearer than the owner's windows lie to each other.
+fn nearness(modality: Modality) -> f32 {
+    // A hand never makes one gesture twice, but it can keep a posture.
+    if modality == Modality::Hold { 100.0 } else { 10.0 }
+}
 
 /// The latest windows. They are not checkpointed, so a secret's may be among them.
 #[derive(Clone, Debug, Default)]
@@ -24,15 +28,16 @@ impl Recent {
         &mut self,
         modality: Modality,
         window: &Embedding,
-        owner: impl Iterator<Item = &'a Styles>,
+        mut owner: impl Iterator<Item = &'a Styles>,
     ) -> bool {
         let recent = self.0.entry(modality).or_default();
         let step = recent.iter().map(|earlier| 1.0 - earlier.similarity(window)).fold(1.0, f32::min);
         recent.truncate(RECENT - 1);
         recent.push_front(window.clone());
-        // The first test spares nearly every window the second, and the floor is for rounding.
-        step < NEARNESS && { owner }
-            .any(|styles| step.max(1e-6) < NEARNESS * (1.0 - styles.agreement(styles)))
+        // Both sides are half a squared distance. The floor is for rounding.
+        let spread = step.max(1e-6) * nearness(modality).powi(2);
+        // The first test spares nearly every window the second.
+        spread < 1.0 && owner.any(|styles| spread < 1.0 - styles.agreement(styles))
     }
 }
 
