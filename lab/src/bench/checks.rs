@@ -1,6 +1,6 @@
 //! Checks through one door at a fixed rate, spread over the phones' sessions.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::{Arc, atomic::{AtomicUsize, Ordering}};
 
 use anyhow::{Result, ensure};
 use envoy_types::pb::envoy::service::auth::v3::{
@@ -9,15 +9,8 @@ use envoy_types::pb::envoy::service::auth::v3::{
 use serde_json::{Value, json};
 use stillyou::local::{ApiKey, Authorized};
 use stillyou_proto::v1::{CheckRequest, Decision, verdict_service_client::VerdictServiceClient};
-use tokio::{
-    task::JoinSet,
-    time::{Instant, sleep_until},
-};
 
-use super::{
-    phones::{SESSION, user},
-    rig::Rig,
-};
+use super::{MEASURED, fleet::user, pace::{Run, at_rate}, rig::Rig};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Door {
@@ -25,27 +18,21 @@ pub(super) enum Door {
     Envoy,
     ForwardAuth,
     AuthZen,
-    /// Not ours: the peer, answering one rule from memory over plain HTTP.
-    Opa,
 }
 
 impl Door {
-    pub(super) const ALL: [Self; 5] = [Self::Grpc, Self::Envoy, Self::ForwardAuth, Self::AuthZen, Self::Opa];
-
     pub(super) fn name(self) -> &'static str {
         match self {
-            Self::Grpc => "check",
-            Self::Envoy => "envoy",
-            Self::ForwardAuth => "forward_auth",
-            Self::AuthZen => "authzen",
-            Self::Opa => "opa",
+            Self::Grpc => "Check",
+            Self::Envoy => "Envoy",
+            Self::ForwardAuth => "forward auth",
+            Self::AuthZen => "AuthZEN",
         }
     }
 }
 
 pub(super) struct Load {
     door: Door,
-    per_second: u32,
     /// Each user and their token.
     callers: Vec<(String, String)>,
     verdicts: VerdictServiceClient<Authorized>,
@@ -56,12 +43,11 @@ pub(super) struct Load {
 }
 
 impl Load {
-    pub(super) async fn new(rig: &Rig, door: Door, users: u32, per_second: u32) -> Result<Arc<Self>> {
+    pub(super) async fn new(rig: &Rig, door: Door, users: usize) -> Result<Arc<Self>> {
         let (channel, key) = (rig.grpc.connect().await?, rig.policy_key.clone());
-        let caller = |number| Ok((user(number), rig.issuer.token(&user(number), SESSION)?));
+        let caller = |number| Ok((user(number), rig.issuer.token(&user(number), MEASURED)?));
         Ok(Arc::new(Self {
             door,
-            per_second,
             callers: (0..users).map(caller).collect::<Result<_>>()?,
             verdicts: VerdictServiceClient::with_interceptor(channel.clone(), key.clone()),
             envoy: AuthorizationClient::with_interceptor(channel, key.clone()),
@@ -69,24 +55,27 @@ impl Load {
                 .no_proxy()
                 .tls_certs_only([reqwest::Certificate::from_pem(rig.certificate.as_bytes())?])
                 .build()?,
-            url: rig.opa_url.clone().filter(|_| door == Door::Opa).unwrap_or_else(|| rig.http_url.clone()),
+            url: rig.http_url.clone(),
             key,
         }))
     }
 
-    /// Returns each check's time from being due to being answered.
-    pub(super) async fn run(self: &Arc<Self>, seconds: u32) -> Result<Vec<Duration>> {
-        let (start, mut checks) = (Instant::now(), JoinSet::new());
-        for number in 0..self.per_second.saturating_mul(seconds) {
-            let (load, due) = (self.clone(), start + Duration::from_secs(number.into()) / self.per_second);
-            sleep_until(due).await;
-            checks.spawn(async move {
-                let (user, token) = &load.callers[number as usize % load.callers.len()];
-                ensure!(load.allows(user, token).await?, "{} did not allow {user}", load.door.name());
-                Ok(due.elapsed())
-            });
-        }
-        checks.join_all().await.into_iter().collect()
+    /// Fails unless nearly all are allowed. Among thousands of simulated owners, a few are challenged.
+    pub(super) async fn run(self: &Arc<Self>, per_second: u32, seconds: u32) -> Result<Run> {
+        let stopped = Arc::new(AtomicUsize::new(0));
+        let check = |number: usize| {
+            let (load, stopped) = (self.clone(), stopped.clone());
+            async move {
+                // Neighbours in the index are not asked for in turn.
+                let (user, token) = &load.callers[number * 7919 % load.callers.len()];
+                stopped.fetch_add((!load.allows(user, token).await?).into(), Ordering::Relaxed);
+                Ok(())
+            }
+        };
+        let run = at_rate(per_second, seconds, check).await.served()?;
+        let stopped = stopped.load(Ordering::Relaxed);
+        ensure!(100 * stopped <= run.len(), "{} stopped {stopped} of {} requests", self.door.name(), run.len());
+        Ok(run)
     }
 
     async fn allows(&self, user: &str, token: &str) -> Result<bool> {
@@ -96,7 +85,7 @@ impl Load {
         Ok(match self.door {
             Door::Grpc => {
                 let request =
-                    CheckRequest { user_id: user.into(), session_id: SESSION.into(), ..Default::default() };
+                    CheckRequest { user_id: user.into(), session_id: MEASURED.into(), ..Default::default() };
                 self.verdicts
                     .clone()
                     .check(request)
@@ -142,10 +131,6 @@ impl Load {
                         .json(&body),
                 )
                 .await?["decision"]
-                    == true
-            }
-            Door::Opa => {
-                answer(self.http.post(&self.url).json(&json!({ "input": { "user": user } }))).await?["result"]
                     == true
             }
         })

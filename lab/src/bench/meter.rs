@@ -1,78 +1,101 @@
 //! Measures what a load costs the processes that this one has started.
 
-use std::time::Duration;
+use std::{
+    collections::HashMap,
+    sync::mpsc::{self, RecvTimeoutError},
+    thread,
+    time::Duration,
+};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use serde::Serialize;
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
+use super::pace::Run;
+
+/// Postgres starts and stops processes as it likes, and one that has gone cannot be asked.
+const SAMPLE_EVERY: Duration = Duration::from_millis(500);
+
 /// Processor time and latency per request.
-#[derive(Serialize)]
+#[derive(Clone, Copy, Serialize)]
 pub(super) struct Cost {
-    /// In StillYou and, while it is the one being asked, the peer.
+    pub(super) per_second: f64,
+    /// In StillYou, or in the peer.
     pub(super) server_us: f64,
     pub(super) postgres_us: f64,
     pub(super) p50_ms: f64,
     pub(super) p99_ms: f64,
 }
 
+impl Cost {
+    pub(super) fn total_us(&self) -> f64 {
+        self.server_us + self.postgres_us
+    }
+}
+
+/// Which program a load is charged to.
+#[derive(Clone, Copy)]
 pub(super) struct Meter {
-    system: System,
-    server: Pid,
-    peer: Option<Pid>,
+    pub(super) process: u32,
+    /// Whether it uses our Postgres.
+    pub(super) postgres: bool,
 }
 
 impl Meter {
-    pub(super) fn new(server: u32, peer: Option<u32>) -> Self {
-        Self { system: System::new(), server: Pid::from_u32(server), peer: peer.map(Pid::from_u32) }
-    }
-
-    /// Runs a load that gives the latency of each of its requests.
-    pub(super) async fn measure(
-        &mut self,
-        load: impl Future<Output = Result<Vec<Duration>>>,
-    ) -> Result<Cost> {
-        let before = self.processor_ms();
-        let mut latencies = load.await?;
-        let after = self.processor_ms();
-        ensure!(!latencies.is_empty(), "no request was made");
-        latencies.sort_unstable();
-        let each_us =
-            |which: usize| after[which].saturating_sub(before[which]) as f64 * 1e3 / latencies.len() as f64;
-        let percentile_ms =
-            |percent: usize| latencies[(latencies.len() - 1) * percent / 100].as_secs_f64() * 1e3;
-        // Whichever of the two was idle is left out, so that its housekeeping is not charged to the other.
+    pub(super) async fn measure(self, load: impl Future<Output = Result<Run>>) -> Result<Cost> {
+        let mut system = System::new();
+        let before = self.processor_ms(&mut system);
+        let (running, stopped) = mpsc::channel::<()>();
+        let sampler = thread::spawn(move || {
+            let mut after = HashMap::new();
+            loop {
+                let waited = stopped.recv_timeout(SAMPLE_EVERY);
+                after.extend(self.processor_ms(&mut system));
+                if waited != Err(RecvTimeoutError::Timeout) {
+                    return after;
+                }
+            }
+        });
+        let began = std::time::Instant::now();
+        let run = load.await?.served()?;
+        let seconds = began.elapsed().as_secs_f64();
+        drop(running);
+        let after = sampler.join().map_err(|_| anyhow!("the meter crashed"))?;
+        ensure!(run.len() > 0, "no request was made");
+        let each_us = |postgres: bool| {
+            let own = after.iter().filter(|((_, is_postgres), _)| *is_postgres == postgres);
+            let spent = own.map(|(process, ms)| ms.saturating_sub(before.get(process).copied().unwrap_or(0)));
+            spent.sum::<u64>() as f64 * 1e3 / run.len() as f64
+        };
         Ok(Cost {
-            server_us: each_us(0).max(each_us(1)),
-            postgres_us: each_us(2),
-            p50_ms: percentile_ms(50),
-            p99_ms: percentile_ms(99),
+            per_second: run.len() as f64 / seconds,
+            server_us: each_us(false),
+            postgres_us: each_us(true),
+            p50_ms: run.percentile_ms(50),
+            p99_ms: run.percentile_ms(99),
         })
     }
 
-    /// The server's resident memory.
-    pub(super) fn server_bytes(&mut self) -> u64 {
-        self.refresh();
-        self.system.process(self.server).map_or(0, Process::memory)
+    /// The program's resident memory.
+    pub(super) fn bytes(self) -> u64 {
+        let (mut system, pid) = (System::new(), Pid::from_u32(self.process));
+        system.refresh_processes(ProcessesToUpdate::Some(&[pid]), false);
+        system.process(pid).map_or(0, Process::memory)
     }
 
-    /// Of the server, the peer, and every process of our Postgres.
-    fn processor_ms(&mut self) -> [u64; 3] {
-        self.refresh();
-        let system = &self.system;
-        let of = |pid: Option<Pid>| {
-            pid.and_then(|pid| system.process(pid)).map_or(0, Process::accumulated_cpu_time)
+    /// By process, and whether that belongs to Postgres.
+    fn processor_ms(self, system: &mut System) -> HashMap<(Pid, bool), u64> {
+        let wanted = ProcessRefreshKind::nothing().without_tasks().with_cpu();
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
+        let descends = |process: &Process, from: u32| {
+            std::iter::successors(Some(process.pid()), |pid| system.process(*pid)?.parent())
+                .any(|pid| pid.as_u32() == from)
         };
-        let is_ours = |process: &Process| {
-            let mut ancestors = std::iter::successors(process.parent(), |pid| system.process(*pid)?.parent());
-            ancestors.any(|pid| pid.as_u32() == std::process::id())
+        let charge = |process: &Process| {
+            let postgres = self.postgres && process.name() == "postgres" && descends(process, std::process::id());
+            (postgres || descends(process, self.process))
+                .then(|| ((process.pid(), postgres), process.accumulated_cpu_time()))
         };
-        let postgres = system.processes_by_exact_name("postgres".as_ref()).filter(|process| is_ours(process));
-        [of(Some(self.server)), of(self.peer), postgres.map(Process::accumulated_cpu_time).sum()]
-    }
-
-    fn refresh(&mut self) {
-        let wanted = ProcessRefreshKind::nothing().without_tasks().with_cpu().with_memory();
-        self.system.refresh_processes_specifics(ProcessesToUpdate::All, false, wanted);
+        system.processes().values().filter_map(charge).collect()
     }
 }
