@@ -3,7 +3,7 @@
 //! Only motion that leads up to a tap or a key counts, so a phone that nobody uses gives no window.
 //! Nor does one that is used on a table or a stand, since that says nothing about the person.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
 use stillyou_proto::{
     rows::{self, Event, Sensed},
@@ -12,7 +12,9 @@ use stillyou_proto::{
 
 use super::{
     presses::{PRESSES, Press, Series, table},
-    tap, typing,
+    tap,
+    track::{Reading, Track},
+    typing,
 };
 use crate::{modality::Modality, window::Window};
 
@@ -37,29 +39,19 @@ type Vector = [f32; 3];
 /// Keeps recent motion, and joins it to presses.
 #[derive(Default)]
 pub struct Cutter {
-    /// Each sensor's readings, oldest first.
-    recent: BTreeMap<Sensor, VecDeque<(i64, Vector)>>,
+    recent: BTreeMap<Sensor, Track<SLOT_US>>,
     series: Series,
 }
 
 impl Cutter {
     /// Takes the next events and the presses that they complete. Returns the finished windows.
     pub fn extend(&mut self, events: &Events, mut presses: Vec<Press>) -> Vec<Window> {
-        for Event { time_us, sensed } in rows::readings(events).flatten() {
-            let Sensed::Motion(sensor, xyz) = sensed else { continue };
-            let recent = self.recent.entry(sensor).or_default();
-            if recent.back().is_none_or(|(newest_us, _)| time_us / SLOT_US > newest_us / SLOT_US) {
-                recent.push_back((time_us, xyz));
-            }
+        for motion in &events.motion {
+            self.recent.entry(motion.sensor()).or_default().extend(motion);
         }
         presses.sort_by_key(|press| press.end_us);
         let windows = presses.into_iter().filter_map(|press| self.add(press)).filter(is_in_hand).collect();
-        for recent in self.recent.values_mut() {
-            let from_us =
-                recent.back().map_or(0, |(newest_us, _)| newest_us.saturating_sub(LEAD_US + SKEW_US));
-            recent.drain(..recent.partition_point(|(time_us, _)| *time_us < from_us));
-            recent.shrink_to(2 * ((LEAD_US + SKEW_US) / SLOT_US) as usize);
-        }
+        self.recent.values_mut().for_each(|recent| recent.keep_last(LEAD_US + SKEW_US));
         windows
     }
 
@@ -67,9 +59,8 @@ impl Cutter {
         // What the press before it has taken is in the window already.
         let after_us = press.end_us.saturating_sub(LEAD_US).max(self.series.end_us().unwrap_or(i64::MIN));
         for (&sensor, recent) in &self.recent {
-            let later = recent.range(recent.partition_point(|(time_us, _)| *time_us <= after_us)..);
-            let readings = later.take_while(|(time_us, _)| *time_us <= press.end_us);
-            let event = |&(time_us, xyz)| Event { time_us, sensed: Sensed::Motion(sensor, xyz) };
+            let readings = recent.within(&(after_us.saturating_add(1)..press.end_us.saturating_add(1)));
+            let event = |&Reading { time_us, xyz }| Event { time_us, sensed: Sensed::Motion(sensor, xyz) };
             press.events.extend(readings.map(event));
         }
         self.series.add(Modality::Hold, press)

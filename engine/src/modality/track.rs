@@ -1,6 +1,9 @@
 //! One sensor's recent readings, thinned so that memory does not grow with the sensor's rate.
 
-use std::{collections::VecDeque, ops::Range};
+use std::{
+    collections::{VecDeque, vec_deque::Iter},
+    ops::Range,
+};
 
 use stillyou_proto::v1::{Motion, Sensor};
 
@@ -10,10 +13,18 @@ const LONGEST_GAP_US: i64 = 300_000;
 /// Readings that are on average further apart (15 Hz) cannot show the shape of a step.
 const LONGEST_MEAN_GAP_US: i64 = 66_000;
 
+/// Packed, because every streaming phone keeps about a thousand.
+#[derive(Clone, Copy)]
+#[repr(Rust, packed(4))]
+pub(super) struct Reading {
+    pub time_us: i64,
+    pub xyz: [f32; 3],
+}
+
 /// Only the first reading in each slot of `SLOT_US` is kept.
 #[derive(Default)]
 pub(super) struct Track<const SLOT_US: i64> {
-    readings: VecDeque<(i64, [f32; 3])>,
+    readings: VecDeque<Reading>,
     newest_us: Option<i64>,
 }
 
@@ -31,14 +42,18 @@ impl<const SLOT_US: i64> Track<SLOT_US> {
         let kept =
             self.newest_us.is_none_or(|newest| time_us.div_euclid(SLOT_US) > newest.div_euclid(SLOT_US));
         if kept {
-            self.readings.push_back((time_us, xyz));
+            if self.readings.len() == self.readings.capacity() {
+                // Doubling would leave much of the room unused for the whole session.
+                self.readings.reserve_exact(16 + self.readings.len() / 8);
+            }
+            self.readings.push_back(Reading { time_us, xyz });
             self.newest_us = Some(time_us);
         }
         kept
     }
 
     pub fn oldest_us(&self) -> Option<i64> {
-        self.readings.front().map(|&(time_us, _)| time_us)
+        self.readings.front().map(|reading| reading.time_us)
     }
 
     pub fn has_reached(&self, time_us: i64) -> bool {
@@ -54,16 +69,19 @@ impl<const SLOT_US: i64> Track<SLOT_US> {
         if let Some(newest_us) = self.newest_us {
             self.forget_before(newest_us.saturating_sub(length_us));
         }
-        self.readings.shrink_to((length_us / SLOT_US) as usize);
+        let most = (length_us / SLOT_US) as usize;
+        if self.readings.capacity() > 2 * most {
+            self.readings.shrink_to(most);
+        }
     }
 
     /// The readings in `span`, if they cover it closely enough to be resampled.
     pub fn unbroken(&self, sensor: Sensor, span: Range<i64>) -> Option<Motion> {
-        let readings = self.readings.range(self.position(span.start)..self.position(span.end));
+        let readings = self.within(&span);
         if (readings.len() as i64) < (span.end - span.start) / LONGEST_MEAN_GAP_US {
             return None;
         }
-        let times = readings.map(|&(time_us, _)| time_us);
+        let times = readings.map(|reading| reading.time_us);
         let bridge = |before: i64, after: i64| (after - before <= LONGEST_GAP_US).then_some(after);
         times.chain([span.end]).try_fold(span.start, bridge)?;
         Some(self.during(sensor, span))
@@ -71,23 +89,31 @@ impl<const SLOT_US: i64> Track<SLOT_US> {
 
     /// The readings in `span`, however few.
     pub fn during(&self, sensor: Sensor, span: Range<i64>) -> Motion {
-        let readings = self.readings.range(self.position(span.start)..self.position(span.end));
+        let readings = self.within(&span);
         Motion {
             sensor: sensor.into(),
-            time_us: readings.clone().map(|&(time_us, _)| time_us).collect(),
-            x: readings.clone().map(|&(_, [x, _, _])| x).collect(),
-            y: readings.clone().map(|&(_, [_, y, _])| y).collect(),
-            z: readings.map(|&(_, [_, _, z])| z).collect(),
+            time_us: readings.clone().map(|reading| reading.time_us).collect(),
+            x: readings.clone().map(|&Reading { xyz: [x, _, _], .. }| x).collect(),
+            y: readings.clone().map(|&Reading { xyz: [_, y, _], .. }| y).collect(),
+            z: readings.map(|&Reading { xyz: [_, _, z], .. }| z).collect(),
         }
+    }
+
+    pub fn within(&self, span: &Range<i64>) -> Iter<'_, Reading> {
+        self.readings.range(self.position(span.start)..self.position(span.end.max(span.start)))
     }
 
     #[cfg(test)]
     pub fn bytes(&self) -> usize {
-        self.readings.capacity() * size_of::<(i64, [f32; 3])>()
+        self.readings.capacity() * size_of::<Reading>()
     }
 
     fn position(&self, time_us: i64) -> usize {
-        self.readings.partition_point(|&(read_us, _)| read_us < time_us)
+        // Mostly the answer is zero, and a search would fetch memory that has long left the cache.
+        if self.oldest_us().is_none_or(|oldest_us| oldest_us >= time_us) {
+            return 0;
+        }
+        self.readings.partition_point(|reading| reading.time_us < time_us)
     }
 }
 

@@ -21,7 +21,7 @@ use crate::{
     scoring::{Embedding, Evidence, Lesson, Profile, Scorer},
     session::{Moment, Quota, Session, Timing},
     time::Time,
-    window::Window,
+    window::{PackedWindow, Window},
 };
 
 /// A change of hands can precede the first sign of it, so samples from this much earlier go too.
@@ -47,7 +47,7 @@ pub struct Context<'a> {
 #[derive(Clone)]
 pub struct Sample {
     /// The raw events.
-    pub window: Arc<Window>,
+    pub window: PackedWindow,
     /// Their embedding under the current bundle.
     pub embedding: Embedding,
     /// When they happened.
@@ -122,15 +122,19 @@ impl Tracker {
                 continue;
             }
             let lesson = session.lesson(modality, evidence, moment, policy);
-            let (window, embedded) = (window.clone(), embedding.clone());
-            let candidate = Sample { window, embedding: embedded, captured_at: moment.at, usable_at: now };
+            let candidate = || Sample {
+                window: (&**window).into(),
+                embedding: embedding.clone(),
+                captured_at: moment.at,
+                usable_at: now,
+            };
             let enrols = lesson == Some(Lesson::Seed) && session.teaches_profile();
             if !enrols && !bundle.fit(modality).is_some_and(|fit| fit.weight > 0.0) {
                 let waiting =
                     self.unweighted.iter().filter(|other| other.window.modality == modality).count();
                 if moment.timely && session.wants_samples(modality) && waiting < Quota::of(modality).probation
                 {
-                    self.unweighted.push(candidate);
+                    self.unweighted.push(candidate());
                 }
                 continue;
             }
@@ -145,7 +149,7 @@ impl Tracker {
                 self.probation.remove(&modality);
                 continue;
             }
-            if let Some(sample) = self.confirm(candidate, lesson, evidence, session.teaches_profile()) {
+            if let Some(sample) = self.confirm(candidate(), lesson, evidence, session.teaches_profile()) {
                 outcome
                     .samples
                     .push(Sample { usable_at: session.take_sample(modality, policy, now), ..sample });

@@ -1,6 +1,9 @@
 //! Checks through one door at a fixed rate, spread over the phones' sessions.
 
-use std::sync::{Arc, atomic::{AtomicUsize, Ordering}};
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering},
+};
 
 use anyhow::{Result, ensure};
 use envoy_types::pb::envoy::service::auth::v3::{
@@ -10,7 +13,12 @@ use serde_json::{Value, json};
 use stillyou::local::{ApiKey, Authorized};
 use stillyou_proto::v1::{CheckRequest, Decision, verdict_service_client::VerdictServiceClient};
 
-use super::{MEASURED, fleet::user, pace::{Run, at_rate}, rig::Rig};
+use super::{
+    MEASURED,
+    fleet::user,
+    pace::{Run, at_rate},
+    rig::Rig,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Door {
@@ -74,7 +82,12 @@ impl Load {
         };
         let run = at_rate(per_second, seconds, check).await.served()?;
         let stopped = stopped.load(Ordering::Relaxed);
-        ensure!(100 * stopped <= run.len(), "{} stopped {stopped} of {} requests", self.door.name(), run.len());
+        ensure!(
+            100 * stopped <= run.len(),
+            "{} stopped {stopped} of {} requests",
+            self.door.name(),
+            run.len()
+        );
         Ok(run)
     }
 

@@ -76,9 +76,10 @@ impl Fleet {
     pub(super) async fn stream(&mut self, seconds: u32, activity: Activity) -> Result<Run> {
         self.until += SECOND * seconds;
         let end = self.until;
-        let streams = self.phones.drain(..self.streaming).map(|mut phone| {
-            tokio::spawn(async move { (phone.stream_until(end, activity).await, phone) })
-        });
+        let streams = self
+            .phones
+            .drain(..self.streaming)
+            .map(|mut phone| tokio::spawn(async move { (phone.stream_until(end, activity).await, phone) }));
         let (runs, phones): (Vec<_>, Vec<_>) = try_join_all(streams).await?.into_iter().unzip();
         self.phones.splice(..0, phones);
         let mut all = Run::default();

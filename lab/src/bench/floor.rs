@@ -37,7 +37,8 @@ impl Reference {
     pub(super) fn new() -> Result<Self> {
         let (bundle, signer) = (stillyou::bundle::shipped()?, SoftwareSigner::generate()?);
         let (mut phone, mut windower) = (SimulatedPhone::new(Person::owner()), Windower::default());
-        let mut reference = Self { signer, signed: Vec::new(), windows: Vec::new(), encoders: BTreeMap::new() };
+        let mut reference =
+            Self { signer, signed: Vec::new(), windows: Vec::new(), encoders: BTreeMap::new() };
         for _ in 0..BATCHES {
             let (events, mut inputs) = (phone.second(REFERENCE), Vec::new());
             for window in windower.extend(&events, &phone.describe()) {
@@ -61,7 +62,8 @@ impl Reference {
     pub(super) fn floor(&self) -> Result<Duration> {
         stillyou::local::onnx_runtime::load()?;
         let key = ParsedPublicKey::new(&ECDSA_P256_SHA256_ASN1, self.signer.public_key()?)?;
-        let messages: Vec<_> = self.signed.iter().map(|batch| Context::Batch.message(&batch.payload)).collect();
+        let messages: Vec<_> =
+            self.signed.iter().map(|batch| Context::Batch.message(&batch.payload)).collect();
         let mut work = Vec::new();
         for (modality, encoder) in &self.encoders {
             let own = self.windows.iter().flatten().filter(|(of, _)| of == modality);
@@ -73,7 +75,8 @@ impl Reference {
         for _ in 0..ROUNDS {
             let started = Instant::now();
             for (message, batch) in messages.iter().zip(&self.signed) {
-                key.verify_sig(message, &batch.signature).map_err(|_| anyhow!("a good signature was refused"))?;
+                key.verify_sig(message, &batch.signature)
+                    .map_err(|_| anyhow!("a good signature was refused"))?;
             }
             for (network, groups) in &mut work {
                 groups.iter().try_for_each(|group| network.run(group).map(drop))?;

@@ -92,7 +92,8 @@ impl Meter {
                 .any(|pid| pid.as_u32() == from)
         };
         let charge = |process: &Process| {
-            let postgres = self.postgres && process.name() == "postgres" && descends(process, std::process::id());
+            let postgres =
+                self.postgres && process.name() == "postgres" && descends(process, std::process::id());
             (postgres || descends(process, self.process))
                 .then(|| ((process.pid(), postgres), process.accumulated_cpu_time()))
         };

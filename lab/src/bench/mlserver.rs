@@ -74,7 +74,10 @@ pub(super) async fn measure(program: &Path, reference: &Reference, seconds: u32)
     let channel = Channel::from_shared(format!("http://{grpc}"))?.connect().await?;
     let batch = |number: usize| {
         let windows = &reference.windows[number % reference.windows.len()];
-        let calls: Vec<_> = windows.iter().map(|(modality, input)| infer(channel.clone(), request(*modality, input))).collect();
+        let calls: Vec<_> = windows
+            .iter()
+            .map(|(modality, input)| infer(channel.clone(), request(*modality, input)))
+            .collect();
         async { try_join_all(calls).await.map(drop) }
     };
     // It listens before it has loaded the models.
@@ -96,7 +99,8 @@ async fn infer(channel: Channel, request: Infer) -> Result<()> {
     let (mut grpc, path) = (Grpc::new(channel), "/inference.GRPCInferenceService/ModelInfer");
     grpc.ready().await?;
     let codec = ProstCodec::<Infer, Inferred>::default();
-    let answer = grpc.unary(Request::new(request), PathAndQuery::from_static(path), codec).await?.into_inner();
+    let answer =
+        grpc.unary(Request::new(request), PathAndQuery::from_static(path), codec).await?.into_inner();
     let rows = answer.outputs.first().and_then(|output| output.shape.first());
     ensure!(rows == Some(&1), "MLServer gave no embedding");
     Ok(())

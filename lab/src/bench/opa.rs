@@ -25,8 +25,15 @@ impl Opa {
     pub(super) async fn start(program: &Path) -> Result<Self> {
         let (folder, [address]) = (tempfile::tempdir()?, free_addresses()?);
         fs::write(folder.path().join("bench.rego"), ONE_RULE)?;
-        let arguments =
-            ["run", "--server", "--skip-version-check", "--log-level=error", "--addr", &address, "bench.rego"];
+        let arguments = [
+            "run",
+            "--server",
+            "--skip-version-check",
+            "--log-level=error",
+            "--addr",
+            &address,
+            "bench.rego",
+        ];
         Ok(Self {
             process: Process::start(command(program, &arguments, folder.path())?, &address).await?,
             http: reqwest::Client::builder().no_proxy().build()?,
@@ -37,7 +44,8 @@ impl Opa {
 
     pub(super) async fn run(&self, per_second: u32, seconds: u32) -> Result<Run> {
         let ask = |number| {
-            let request = self.http.post(self.url.clone()).json(&json!({ "input": { "user": user(number) } }));
+            let request =
+                self.http.post(self.url.clone()).json(&json!({ "input": { "user": user(number) } }));
             async move {
                 let answer = request.send().await?.error_for_status()?.json::<Value>().await?;
                 ensure!(answer["result"] == true, "OPA answered {answer}");

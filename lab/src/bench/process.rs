@@ -33,7 +33,8 @@ impl Process {
     /// Returns once `address` takes connections.
     pub(super) async fn start(mut command: Command, address: &str) -> Result<Self> {
         let program = command.as_std().get_program().display().to_string();
-        let mut child = command.stdout(Stdio::null()).spawn().with_context(|| format!("cannot run {program}"))?;
+        let mut child =
+            command.stdout(Stdio::null()).spawn().with_context(|| format!("cannot run {program}"))?;
         while TcpStream::connect(address).await.is_err() {
             if let Some(status) = child.try_wait()? {
                 bail!("{program} stopped with {status}");

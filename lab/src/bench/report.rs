@@ -25,7 +25,9 @@ impl Report {
     }
 
     pub(super) fn figure(&mut self, name: &'static str, value: impl Into<Option<f64>>) {
-        self.figures.push((name, value.into()));
+        let value = value.into();
+        value.inspect(|value| eprintln!("  {name}: {value:.2}"));
+        self.figures.push((name, value));
     }
 
     pub(super) fn print(&self, as_json: bool) -> Result<()> {
@@ -37,14 +39,24 @@ impl Report {
             return Ok(writeln!(out, "{}", serde_json::to_string_pretty(&all)?)?);
         }
         let [mut costs, mut figures] = [Table::new(), Table::new()];
-        costs.load_preset(NOTHING).set_header(["", "a second", "server µs", "Postgres µs", "p50 ms", "p99 ms"]);
+        costs.load_preset(NOTHING).set_header([
+            "",
+            "a second",
+            "server µs",
+            "Postgres µs",
+            "p50 ms",
+            "p99 ms",
+        ]);
         for (name, cost) in &self.costs {
             let values = [cost.per_second, cost.server_us, cost.postgres_us, cost.p50_ms, cost.p99_ms];
             costs.add_row([name.clone()].into_iter().chain(values.map(|value| format!("{value:.1}"))));
         }
         figures.load_preset(NOTHING);
         for (name, value) in &self.figures {
-            figures.add_row([name.to_string(), value.map_or("not run".to_owned(), |value| format!("{value:.2}"))]);
+            figures.add_row([
+                name.to_string(),
+                value.map_or("not run".to_owned(), |value| format!("{value:.2}")),
+            ]);
         }
         Ok(writeln!(out, "{costs}\n\n{figures}")?)
     }

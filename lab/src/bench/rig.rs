@@ -65,7 +65,8 @@ impl Rig {
         };
         run(&["migrate"]).await?;
         let key = async |role| run(&["keys", "create", role, "--role", role]).await.map(ApiKey);
-        let (backend_key, policy_key, admin_key) = (key("backend").await?, key("policy").await?, key("admin").await?);
+        let (backend_key, policy_key, admin_key) =
+            (key("backend").await?, key("policy").await?, key("admin").await?);
         let server = Process::start(stillyou(&["serve"])?, &http).await?;
 
         let tls = ClientTlsConfig::new().ca_certificate(Certificate::from_pem(&certificate));

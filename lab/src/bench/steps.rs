@@ -62,7 +62,15 @@ impl<'a> Bench<'a> {
         let idle_bytes = rig.meter.bytes();
         eprintln!("Connecting {} simulated phones", arguments.phones);
         let fleet = Fleet::connect(&rig, arguments.phones.get() as usize).await?;
-        Ok(Self { report: Report::default(), arguments, seconds: arguments.seconds.get(), fleet, opa, rig, idle_bytes })
+        Ok(Self {
+            report: Report::default(),
+            arguments,
+            seconds: arguments.seconds.get(),
+            fleet,
+            opa,
+            rig,
+            idle_bytes,
+        })
     }
 
     /// Gives each phone a profile and a session. Returns a rate of batches that the machine holds with ease.
@@ -70,9 +78,11 @@ impl<'a> Bench<'a> {
         let Self { report, fleet, rig, .. } = self;
         let all = fleet.len();
         eprintln!("Enrolling");
-        let start = fleet.each(all, SIGN_INS_AT_ONCE, async |phone, run| run.record(timed(phone.start(ENROLMENT)).await));
+        let start = fleet
+            .each(all, SIGN_INS_AT_ONCE, async |phone, run| run.record(timed(phone.start(ENROLMENT)).await));
         report.cost("Start", rig.meter.measure(start).await?);
-        let attach = fleet.each(all, SIGN_INS_AT_ONCE, async |phone, run| run.record(timed(phone.attach()).await));
+        let attach =
+            fleet.each(all, SIGN_INS_AT_ONCE, async |phone, run| run.record(timed(phone.attach()).await));
         report.cost("Attach", rig.meter.measure(attach).await?);
         let enrol = fleet.each(all, BATCHES_AT_ONCE, async |phone, run| {
             for _ in 0..ENROLMENT_BATCHES {
@@ -103,11 +113,13 @@ impl<'a> Bench<'a> {
         let checks = Load::new(rig, Door::Grpc, fleet.len()).await?;
         fleet.turn((capacity as f64 * BUSY).ceil() as usize, REFERENCE).await?;
         let batch = report.cost("batch", rig.meter.measure(fleet.stream(6 * seconds, REFERENCE)).await?);
-        let (ours, beside) = try_join!(checks.run(FEW_CHECKS_PER_SECOND, seconds), fleet.stream(seconds, REFERENCE))?;
+        let (ours, beside) =
+            try_join!(checks.run(FEW_CHECKS_PER_SECOND, seconds), fleet.stream(seconds, REFERENCE))?;
         beside.served()?;
         let mut opa_p99_ms = None;
         if let Some(opa) = opa {
-            let (theirs, beside) = try_join!(opa.run(FEW_CHECKS_PER_SECOND, seconds), fleet.stream(seconds, REFERENCE))?;
+            let (theirs, beside) =
+                try_join!(opa.run(FEW_CHECKS_PER_SECOND, seconds), fleet.stream(seconds, REFERENCE))?;
             opa_p99_ms = beside.served().map(|_| Some(theirs.percentile_ms(99)))?;
         }
         report.figure("check_p99_ms", ours.percentile_ms(99));
@@ -158,14 +170,17 @@ impl<'a> Bench<'a> {
     async fn door(&mut self, door: Door, name: &str, per_second: u32) -> Result<Cost> {
         let load = Load::new(&self.rig, door, self.fleet.len()).await?;
         // Once for each session, so that its token is known.
-        load.run(per_second / 2 + 1, (2 * self.fleet.len() as u32).div_ceil(per_second).min(self.seconds)).await?;
+        load.run(per_second / 2 + 1, (2 * self.fleet.len() as u32).div_ceil(per_second).min(self.seconds))
+            .await?;
         Ok(self.report.cost(name, self.rig.meter.measure(load.run(per_second, self.seconds)).await?))
     }
 
     pub(super) async fn other_work(&mut self, rate: usize) -> Result<()> {
         eprintln!("Timing other work");
         let Self { report, fleet, rig, seconds, .. } = self;
-        for activity in [Activity::Swiping, Activity::Walking, Activity::Typing, Activity::Tapping, Activity::Resting] {
+        for activity in
+            [Activity::Swiping, Activity::Walking, Activity::Typing, Activity::Tapping, Activity::Resting]
+        {
             fleet.turn(rate, activity).await?;
             let name = format!("batch, {activity:?}").to_lowercase();
             report.cost(name, rig.meter.measure(fleet.stream(*seconds, activity)).await?);

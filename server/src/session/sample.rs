@@ -6,7 +6,7 @@ use stillyou_engine::{
     ids::DeviceId,
     modality::{Modality, face::FacePrint},
     tracker::{FaceSample, Sample},
-    window::Window,
+    window::{PackedWindow, Window},
 };
 use stillyou_proto::v1::{self, Events, Phone};
 
@@ -27,15 +27,16 @@ struct Stored {
     end_us: i64,
     #[prost(int64, optional, tag = "4")]
     pause_us: Option<i64>,
-    #[prost(message, required, tag = "5")]
-    events: Events,
+    /// Encoded [`Events`].
+    #[prost(bytes, required, tag = "5")]
+    events: Vec<u8>,
     #[prost(message, required, tag = "6")]
     phone: Phone,
 }
 
 pub(super) fn seal(sample: &Sample, device: &Device, user_key: &UserKey) -> Result<NewSample> {
-    let Window { modality, start_us, end_us, pause_us, events } = Window::clone(&sample.window);
-    let phone = device.phone.clone();
+    let PackedWindow { modality, start_us, end_us, pause_us, ref events } = sample.window;
+    let (events, phone) = (events.to_vec(), device.phone.clone());
     let stored =
         Stored { modality: v1::Modality::from(modality).into(), start_us, end_us, pause_us, events, phone };
     let sealed = user_key.seal(Content::Sample(device.key.id()), stored.encode_to_vec())?;
@@ -48,7 +49,7 @@ pub fn open(sealed: Vec<u8>, device: &DeviceId, user_key: &UserKey) -> Result<(W
     let modality = Modality::ALL.into_iter().find(|known| v1::Modality::from(*known) == stored.modality());
     let modality = modality.context("a sample is of a modality that this binary does not know")?;
     let Stored { start_us, end_us, pause_us, events, phone, .. } = stored;
-    Ok((Window { modality, start_us, end_us, pause_us, events }, phone))
+    Ok((Window { modality, start_us, end_us, pause_us, events: Events::decode(events.as_slice())? }, phone))
 }
 
 /// A face is stored as its embedding alone, so it serves only the model that made it.
