@@ -8,9 +8,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let descriptors = protox::compile(files, ["."])?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("descriptors.bin"), prost::Message::encode_to_vec(&descriptors))?;
+    let mut messages = tonic_prost_build::Config::new();
+    messages.enable_type_names().skip_debug([".stillyou.v1.Face"]);
     tonic_prost_build::configure()
         .codec_path("crate::codec::Codec")
-        .skip_debug([".stillyou.v1.Face"])
-        .compile_fds(descriptors)?;
+        .compile_fds_with_config(descriptors, messages)?;
     Ok(())
 }

@@ -232,9 +232,7 @@ async fn an_operator_can_find_explain_revoke_and_erase() {
     assert!(run(&["users", "erase", USER]).await.is_err());
     run(&["users", "erase", USER, "--yes"]).await.unwrap();
     assert_refused(handset.send(&world, Activity::Swiping).await, Code::Unauthenticated, "signature");
-    let dump =
-        Command::new(POSTGRES.bin_dir().join("pg_dump")).arg(world.database_url()).output().await.unwrap();
-    assert!(dump.status.success() && !String::from_utf8(dump.stdout).unwrap().contains(USER));
+    assert!(!dump(world.database_url()).await.contains(USER));
 }
 
 #[tokio::test]

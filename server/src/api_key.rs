@@ -1,11 +1,14 @@
 //! API keys. Each has one role, and only its hash is stored.
 
-use std::{fmt, time::Duration};
+use std::{fmt, sync::Arc, time::Duration};
 
+use axum_server::tls::TlsInfo;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use moka::sync::Cache;
+use stillyou_engine::time::Time;
+use tonic::{Extensions, transport::server::TlsConnectInfo};
 
-use crate::{crypto::sha256, refusal::Refusal, store::Store};
+use crate::{clock::Clock, crypto::sha256, refusal::Refusal, seats::Peer, store::Store};
 
 /// How long a replica remembers a key, and so how long a revoked one may still work.
 const REMEMBERED_FOR: Duration = Duration::from_secs(2);
@@ -35,34 +38,72 @@ pub fn spell(secret: &[u8]) -> String {
     format!("sy_{}", BASE64_URL_SAFE_NO_PAD.encode(secret))
 }
 
-/// Checks callers' keys.
+/// What is stored of a key.
+#[derive(Clone)]
+pub struct KnownKey {
+    /// Whose it is.
+    pub name: Arc<str>,
+    /// What it may call.
+    pub role: Role,
+    /// When it stops working, if a rotation has replaced it.
+    pub until: Option<Time>,
+}
+
+/// Checks callers' keys, and their certificates if the operator wants them.
 #[derive(Clone)]
 pub struct Gate {
     store: Store,
-    roles: Cache<Vec<u8>, Role>,
+    clock: Clock,
+    wants_certificates: bool,
+    keys: Cache<Vec<u8>, KnownKey>,
 }
 
 impl Gate {
     /// A gate for the keys in `store`.
-    pub fn new(store: Store) -> Self {
-        Self { store, roles: Cache::builder().max_capacity(10_000).time_to_live(REMEMBERED_FOR).build() }
+    pub fn new(store: Store, clock: Clock, wants_certificates: bool) -> Self {
+        let keys = Cache::builder().max_capacity(10_000).time_to_live(REMEMBERED_FOR).build();
+        Self { store, clock, wants_certificates, keys }
     }
 
-    /// Passes if the value of an `authorization` header holds a key of role `needed`.
-    pub async fn require(&self, authorization: Option<&str>, needed: Role) -> Result<(), Refusal> {
+    /// Admits a request, by its extensions and the value of its `authorization` header, to a door of
+    /// role `needed`. Returns the name of its key.
+    pub async fn require(
+        &self,
+        request: &Extensions,
+        authorization: Option<&str>,
+        needed: Role,
+    ) -> Result<Arc<str>, Refusal> {
+        if self.wants_certificates && !has_certificate(request) {
+            return Err(Refusal::NoCertificate);
+        }
+        self.require_key(authorization, needed).await
+    }
+
+    /// The same for a stream that has been admitted already.
+    pub async fn require_key(&self, authorization: Option<&str>, needed: Role) -> Result<Arc<str>, Refusal> {
         let (_, key) = authorization
             .and_then(|value| value.split_once(' '))
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
             .ok_or(Refusal::NoApiKey)?;
         let hash = sha256(key.trim().as_bytes());
-        let role = match self.roles.get(hash.as_ref()) {
-            Some(role) => role,
+        let KnownKey { name, role, until } = match self.keys.get(hash.as_ref()) {
+            Some(known) => known,
             None => {
-                let role = self.store.api_key_role(hash.as_ref()).await?.ok_or(Refusal::NoApiKey)?;
-                self.roles.insert(hash.as_ref().to_vec(), role);
-                role
+                let known = self.store.api_key(hash.as_ref()).await?.ok_or(Refusal::NoApiKey)?;
+                self.keys.insert(hash.as_ref().to_vec(), known.clone());
+                known
             }
         };
-        if role == needed { Ok(()) } else { Err(Refusal::WrongRole(needed)) }
+        if until.is_some_and(|until| self.clock.now() >= until) {
+            return Err(Refusal::NoApiKey);
+        }
+        if role == needed { Ok(name) } else { Err(Refusal::WrongRole(needed)) }
     }
+}
+
+/// On either port, a certificate that does not verify has failed the handshake.
+fn has_certificate(request: &Extensions) -> bool {
+    let grpc = request.get::<TlsConnectInfo<Peer>>().and_then(TlsConnectInfo::peer_certs);
+    grpc.is_some_and(|chain| !chain.is_empty())
+        || request.get::<Arc<TlsInfo>>().is_some_and(|http| !http.peer_certificates.is_empty())
 }

@@ -66,6 +66,11 @@ impl Row {
         };
         Self { table, fields }
     }
+
+    /// Each column's name and value.
+    pub fn cells(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.table.columns.split(',').zip(self.fields.iter().map(String::as_str))
+    }
 }
 
 fn cell(value: Option<impl ToString>) -> String {

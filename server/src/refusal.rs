@@ -27,6 +27,12 @@ pub enum Refusal {
     /// The backend or the operator named a session that does not exist.
     #[error("no such session")]
     UnknownSession,
+    /// The operator named a user who does not exist.
+    #[error("no such user")]
+    UnknownUser,
+    /// Mutual TLS is on, and the connection has no client certificate.
+    #[error("this call needs a client certificate from an authority in tls.client_ca")]
+    NoCertificate,
     /// The API key is absent, unknown or revoked.
     #[error("authorization: must be `Bearer` and a valid API key; `stillyou keys create` makes one")]
     NoApiKey,

@@ -1,5 +1,6 @@
 //! A server on a database of its own, with a stepped clock, and the backend's calls to it.
 
+mod dump;
 mod handset;
 pub mod network;
 pub mod provider;
@@ -23,6 +24,7 @@ use stillyou_proto::v1::*;
 use tonic::{Code, Status};
 
 pub use self::{
+    dump::{dump, postgres_program},
     handset::Handset,
     network::Network,
     provider::{Provider, STRONG_ACR},
@@ -58,11 +60,16 @@ impl World {
     }
 
     pub async fn with(adjust: impl FnOnce(&mut Config)) -> Self {
+        Self::run(Self::options(adjust).await).await
+    }
+
+    /// What starts a server on a new database.
+    pub async fn options(adjust: impl FnOnce(&mut Config)) -> Options {
         let mut config = Config::defaults(&stillyou::bundle::shipped().unwrap()).unwrap();
         config.listen = "127.0.0.1:0".parse().unwrap();
         config.database.url = Some(new_database().await.into());
         adjust(&mut config);
-        Self::run(Options { clock: Clock::manual(), config: Some(config), ..Options::default() }).await
+        Options { clock: Clock::manual(), config: Some(config), ..Options::default() }
     }
 
     pub async fn run(options: Options) -> Self {

@@ -1,6 +1,7 @@
 //! The doors. They translate, and hold no decision.
 
 mod admin;
+mod audit;
 mod envoy;
 mod gateway;
 mod http;
@@ -111,8 +112,8 @@ impl Doors {
         .add_service(reflection().build_v1alpha()?))
     }
 
-    /// Answers a call that needs an API key of `role`.
-    async fn serve<Q, A, F>(
+    /// Answers a call that needs an API key of `role`. Every call of an operator is audited.
+    async fn serve<Q: prost::Name, A, F>(
         &self,
         role: Role,
         request: Request<Q>,
@@ -121,9 +122,27 @@ impl Doors {
     where
         F: Future<Output = Result<A, Refusal>>,
     {
-        let (metadata, _, request) = request.into_parts();
-        self.gate.require(authorization(&metadata), role).await?;
+        if role == Role::Admin {
+            return Box::pin(self.serve_audited(role, request, call)).await;
+        }
+        let (metadata, extensions, request) = request.into_parts();
+        self.gate.require(&extensions, authorization(&metadata), role).await?;
         Ok(Response::new(call(request).await?))
+    }
+
+    async fn serve_audited<Q: prost::Name, A, F>(
+        &self,
+        role: Role,
+        request: Request<Q>,
+        call: impl FnOnce(Q) -> F,
+    ) -> Result<Response<A>, Status>
+    where
+        F: Future<Output = Result<A, Refusal>>,
+    {
+        let (metadata, extensions, request) = request.into_parts();
+        let key = self.gate.require(&extensions, authorization(&metadata), role).await?;
+        let action = audit::describe(&key, &request).map_err(Refusal::from)?;
+        Ok(Response::new(self.authority.audited(action, call(request)).await?))
     }
 }
 

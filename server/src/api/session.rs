@@ -6,8 +6,9 @@ use stillyou_engine::{
     session::{Authentication, StepUp},
 };
 use stillyou_proto::v1::{
-    self, EndAllRequest, EndAllResponse, EndRequest, EndResponse, ReportStepUpRequest, ReportStepUpResponse,
-    StartRequest, StartResponse, StepUpOutcome, session_service_server::SessionService,
+    self, EndAllRequest, EndAllResponse, EndRequest, EndResponse, RenewConsentRequest, RenewConsentResponse,
+    ReportStepUpRequest, ReportStepUpResponse, StartRequest, StartResponse, StepUpOutcome,
+    WithdrawConsentRequest, WithdrawConsentResponse, session_service_server::SessionService,
 };
 use tonic::{Request, Response, Status};
 
@@ -63,6 +64,32 @@ impl SessionService for Doors {
         self.serve(Role::Backend, request, async |request| {
             self.authority.end(&SessionKey::new(request.user_id, request.session_id)?).await?;
             Ok(EndResponse {})
+        })
+        .await
+    }
+
+    async fn withdraw_consent(
+        &self,
+        request: Request<WithdrawConsentRequest>,
+    ) -> Result<Response<WithdrawConsentResponse>, Status> {
+        self.serve_audited(Role::Backend, request, async |request| {
+            let user = UserId::new(request.user_id)?;
+            self.authority
+                .store
+                .add_user(&user, &self.keyring.generate(&user)?, self.authority.clock.now())
+                .await?;
+            Ok(WithdrawConsentResponse { receipt: self.authority.withdraw_consent(&user).await?.to_string() })
+        })
+        .await
+    }
+
+    async fn renew_consent(
+        &self,
+        request: Request<RenewConsentRequest>,
+    ) -> Result<Response<RenewConsentResponse>, Status> {
+        self.serve_audited(Role::Backend, request, async |request| {
+            self.authority.renew_consent(&UserId::new(request.user_id)?).await?;
+            Ok(RenewConsentResponse {})
         })
         .await
     }

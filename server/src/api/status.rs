@@ -21,11 +21,13 @@ impl Refusal {
             Self::Invalid(_) => (Code::InvalidArgument, StatusCode::BAD_REQUEST),
             Self::Conflict(Conflict::SequenceTaken) => (Code::AlreadyExists, StatusCode::CONFLICT),
             Self::Conflict(_) => (Code::FailedPrecondition, StatusCode::CONFLICT),
-            Self::Forged | Self::BadTicket | Self::NoApiKey => {
+            Self::Forged | Self::BadTicket | Self::NoApiKey | Self::NoCertificate => {
                 (Code::Unauthenticated, StatusCode::UNAUTHORIZED)
             }
             Self::WrongRole(_) => (Code::PermissionDenied, StatusCode::FORBIDDEN),
-            Self::UnknownDevice | Self::UnknownSession => (Code::NotFound, StatusCode::NOT_FOUND),
+            Self::UnknownDevice | Self::UnknownSession | Self::UnknownUser => {
+                (Code::NotFound, StatusCode::NOT_FOUND)
+            }
             Self::Overloaded | Self::TooFast => (Code::ResourceExhausted, StatusCode::SERVICE_UNAVAILABLE),
             Self::Draining | Self::Broken(_) => (Code::Unavailable, StatusCode::SERVICE_UNAVAILABLE),
         }

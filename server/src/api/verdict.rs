@@ -102,7 +102,7 @@ impl Watcher {
                 return Err(Refusal::Draining.into());
             }
             // Again each time, so that revoking the key ends the stream.
-            self.gate.require(self.credential.as_deref(), Role::Policy).await?;
+            self.gate.require_key(self.credential.as_deref(), Role::Policy).await?;
             let changes = in_time(self.store.changes_after(self.cursor, CHANGES_AT_ONCE)).await?;
             if let Some(last) = changes.last() {
                 self.cursor = last.position;

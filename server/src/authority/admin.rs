@@ -7,20 +7,25 @@ use stillyou_engine::{
 };
 use stillyou_proto::v1::{self, ExplainSessionResponse, SessionSummary, WindowEvidence};
 
-use super::{Authority, reference};
+use super::{Authority, Erased, Receipt, reference};
 use crate::{clock::timestamp, refusal::Refusal, store::SessionRow};
 
 const MOST_ROWS: u32 = 1000;
 const DEFAULT_ROWS: u32 = 100;
 
+/// How many rows a caller's `limit` asks for.
+pub(super) fn page_size(limit: u32) -> Result<u32, Invalid> {
+    match limit {
+        0 => Ok(DEFAULT_ROWS),
+        1..=MOST_ROWS => Ok(limit),
+        _ => Err(Invalid::new("limit", format!("must be at most {MOST_ROWS}"))),
+    }
+}
+
 impl Authority {
     /// A user's sessions, newest first. A `limit` of zero means the default.
     pub async fn list(&self, user: &UserId, limit: u32) -> Result<Vec<SessionSummary>, Refusal> {
-        let limit = match limit {
-            0 => DEFAULT_ROWS,
-            1..=MOST_ROWS => limit,
-            _ => return Err(Invalid::new("limit", format!("must be at most {MOST_ROWS}")).into()),
-        };
+        let limit = page_size(limit)?;
         Ok(self.store.sessions_of(user, limit).await?.iter().map(|row| self.summary(row)).collect())
     }
 
@@ -57,10 +62,10 @@ impl Authority {
         let current = lock.current_sessions().await?;
         let ids: Vec<_> = current.iter().map(String::as_str).chain([key.session()]).collect();
         let rows = lock.sessions(&ids).await?;
-        if !rows.iter().any(|row| row.key == *key) {
-            return Err(Refusal::UnknownSession);
-        }
+        let subject =
+            rows.iter().find(|row| row.key == *key).ok_or(Refusal::UnknownSession)?.handle.to_string();
         let samples = lock.unlearn(key).await?;
+        lock.record(&Receipt { at: self.clock.now(), kind: Erased::Session, subject }).await?;
         // A new version makes whichever replica holds a device's current session reload its profile.
         let bar = |each: &SessionKey, state: &mut Session| {
             if each == key {

@@ -29,6 +29,7 @@ impl Authority {
         let user_key = keyring.open(user, self.store.user_key(user).await?.context(ERASED)?)?;
 
         let mut lock = self.store.lock(user).await?.context(ERASED)?;
+        let unmonitored = unmonitored || lock.consent_withdrawn;
         let existing = lock.sessions(&[key.session()]).await?.pop();
         let history = lock.history().await?;
         let row = match existing {

@@ -1,10 +1,16 @@
 //! Sessions as the backend and the operator see and change them.
 
 mod admin;
+mod audit;
 mod backend;
+mod erasure;
+mod receipt;
+mod recovery;
 pub mod reference;
+mod retention;
 mod rules;
 mod sweeper;
+mod user_export;
 
 use std::sync::Arc;
 
@@ -13,7 +19,12 @@ use arc_swap::ArcSwap;
 use stillyou_engine::{bundle::Bundle, ids::SessionKey, policy::Policy, session::Session, time::Time};
 use stillyou_proto::v1::{self, Level};
 
-pub use self::rules::Rules;
+pub use self::{
+    audit::Action,
+    receipt::{Erased, Receipt},
+    recovery::Recovered,
+    rules::Rules,
+};
 use crate::{
     clock::Clock,
     config::Config,

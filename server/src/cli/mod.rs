@@ -1,11 +1,14 @@
 //! The command line.
 
+mod audit;
 mod dev;
+mod encryption;
 mod export;
 mod health;
 mod keys;
 mod output;
 mod records;
+mod recover;
 mod serve;
 mod sessions;
 mod users;
@@ -14,7 +17,8 @@ mod what_if;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use stillyou_engine::bundle::Bundle;
 
 use crate::{
     authority::Authority,
@@ -46,10 +50,17 @@ enum Command {
     Health,
     /// Create or upgrade the database's tables
     Migrate,
-    /// Create, list and revoke API keys
+    #[command(flatten)]
+    Audited(Audited),
+}
+
+/// The commands that work on stored data. Each goes into the audit log.
+#[derive(Subcommand)]
+enum Audited {
+    /// Create, list, rotate and revoke API keys
     #[command(subcommand)]
     Keys(keys::Keys),
-    /// List, show and erase users
+    /// List, show, export, reset and erase users
     #[command(subcommand)]
     Users(users::Users),
     /// List, explain, revoke and unlearn sessions
@@ -65,16 +76,21 @@ enum Command {
     /// List and remove the receivers of Shared Signals events
     #[command(subcommand)]
     Receivers(records::Receivers),
+    /// List what operators have done, newest first
+    Audit(audit::Audit),
+    /// Rotate the operator's encryption key
+    #[command(subcommand)]
+    Encryption(encryption::Encryption),
+    /// Print the receipts of erasures, which `recover` needs after a restore
+    Erasures,
+    /// Make a restored database safe to serve; it ends every session, and erases again what was erased
+    Recover(recover::Recover),
 }
 
 impl Cli {
     /// Carries out the command.
     pub async fn run(self) -> Result<()> {
         let load = || Config::load(self.config.as_deref());
-        let authority = async || {
-            let (config, bundle) = load()?;
-            Authority::connect(&config, &bundle, Clock::system()).await
-        };
         match self.command {
             Command::Demo => demo::run().await,
             Command::Dev(dev) => dev.run(load()?).await,
@@ -84,16 +100,32 @@ impl Cli {
                 "The database has schema {}.",
                 store::migrate(&load()?.0.database).await?
             )),
-            Command::WhatIf(command) => {
-                let (config, bundle) = load()?;
-                command.run(&Authority::connect(&config, &bundle, Clock::system()).await?, &bundle).await
-            }
-            Command::Export(command) => command.run(&load()?.0).await,
-            Command::Policies(command) => command.run(&authority().await?).await,
-            Command::Receivers(command) => command.run(&authority().await?).await,
-            Command::Keys(command) => command.run(&authority().await?).await,
-            Command::Users(command) => command.run(&authority().await?).await,
-            Command::Sessions(command) => command.run(&authority().await?).await,
+            Command::Audited(command) => command.run_audited(load()?).await,
+        }
+    }
+}
+
+impl Audited {
+    async fn run_audited(self, (mut config, bundle): (Config, Bundle)) -> Result<()> {
+        config.database.recovering = matches!(self, Self::Recover(_));
+        let authority = Authority::connect(&config, &bundle, Clock::system()).await?;
+        let action = audit::describe(&authority, &Cli::command(), &Cli::command().get_matches()).await?;
+        authority.audited(action, self.run(&authority, &config, &bundle)).await
+    }
+
+    async fn run(self, authority: &Authority, config: &Config, bundle: &Bundle) -> Result<()> {
+        match self {
+            Self::Keys(command) => command.run(authority).await,
+            Self::Users(command) => command.run(authority, &config.encryption).await,
+            Self::Sessions(command) => command.run(authority).await,
+            Self::Export(command) => command.run(config).await,
+            Self::WhatIf(command) => command.run(authority, bundle).await,
+            Self::Policies(command) => command.run(authority).await,
+            Self::Receivers(command) => command.run(authority).await,
+            Self::Audit(command) => command.run(authority).await,
+            Self::Encryption(command) => command.run(authority, &config.encryption).await,
+            Self::Erasures => recover::erasures(authority).await,
+            Self::Recover(command) => command.run(authority, &config.retention).await,
         }
     }
 }

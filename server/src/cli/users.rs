@@ -1,12 +1,21 @@
 //! `stillyou users`.
 
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+};
+
 use anyhow::{Context, Result, ensure};
 use stillyou_engine::ids::UserId;
+use tempfile::NamedTempFile;
 
 use super::output;
-use crate::authority::Authority;
-
-const NO_USER: &str = "no such user";
+use crate::{
+    authority::{Authority, Receipt},
+    config::Encryption,
+    crypto::keyring::Keyring,
+    refusal::Refusal,
+};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Users {
@@ -24,18 +33,33 @@ pub(super) enum Users {
         /// The user's id
         user: String,
     },
-    /// Delete a user with all their devices, sessions, samples and history
-    Erase {
+    /// Write all that is stored about a user, decrypted, as one JSON object per line
+    Export {
         /// The user's id
         user: String,
-        /// Confirm; this cannot be undone
-        #[arg(long, required = true)]
-        yes: bool,
+        /// The new file, which only you will be able to read
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
     },
+    /// Delete a user's samples and profiles, so that they enrol anew
+    ResetProfile(Confirmed),
+    /// Delete a user's biometrics, and leave their sessions unmonitored until the backend renews consent
+    WithdrawConsent(Confirmed),
+    /// Delete a user with all their devices, sessions, samples and history
+    Erase(Confirmed),
+}
+
+#[derive(clap::Args)]
+pub(super) struct Confirmed {
+    /// The user's id
+    user: String,
+    /// Confirm; this cannot be undone
+    #[arg(long, required = true)]
+    yes: bool,
 }
 
 impl Users {
-    pub(super) async fn run(self, authority: &Authority) -> Result<()> {
+    pub(super) async fn run(self, authority: &Authority, keys: &Encryption) -> Result<()> {
         let store = &authority.store;
         match self {
             Self::List { after, limit } => {
@@ -50,17 +74,37 @@ impl Users {
                 output::table(["USER", "FIRST SEEN", "DEVICES", "SESSIONS"], rows, "No users.")
             }
             Self::Show { user } => show(authority, &UserId::new(user)?).await,
-            Self::Erase { user, yes: _ } => {
-                store.lock(&UserId::new(user)?).await?.context(NO_USER)?.erase().await?;
-                output::line("Erased.")
+            Self::Export { user, out } => {
+                let records = authority.export_user(&UserId::new(user)?, &Keyring::new(keys)?).await?;
+                write_new(&out, records).with_context(|| format!("cannot write {}", out.display()))?;
+                output::line(format!("Wrote {}.", out.display()))
             }
+            Self::ResetProfile(named) => erased(authority.reset_profile(&UserId::new(named.user)?).await?),
+            Self::WithdrawConsent(named) => {
+                erased(authority.withdraw_consent(&UserId::new(named.user)?).await?)
+            }
+            Self::Erase(named) => erased(authority.erase_user(&UserId::new(named.user)?).await?),
         }
     }
 }
 
+/// Writes all the lines to a file that only its owner can read, or nothing.
+fn write_new(path: &Path, lines: impl Iterator<Item = Result<String>>) -> Result<()> {
+    let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    for line in lines {
+        writeln!(file, "{}", line?)?;
+    }
+    file.as_file().sync_all()?;
+    Ok(file.persist_noclobber(path).map(drop).map_err(|failed| failed.error)?)
+}
+
+fn erased(receipt: Receipt) -> Result<()> {
+    output::line(format!("Erased. Keep this receipt for as long as older backups: {receipt}"))
+}
+
 async fn show(authority: &Authority, user: &UserId) -> Result<()> {
     let store = &authority.store;
-    ensure!(store.user_key(user).await?.is_some(), NO_USER);
+    ensure!(store.user_key(user).await?.is_some(), Refusal::UnknownUser);
     let mut rows = Vec::new();
     for device in store.devices_of(user).await? {
         let counts = store.sample_counts(user, &device.id, authority.clock.now()).await?;

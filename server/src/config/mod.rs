@@ -2,6 +2,7 @@
 
 mod attestation;
 mod federation;
+mod retention;
 
 use std::{
     collections::BTreeMap,
@@ -9,7 +10,6 @@ use std::{
     net::SocketAddr,
     num::{NonZeroU32, NonZeroUsize},
     path::{Path, PathBuf},
-    time::Duration,
 };
 
 use anyhow::{Context, Result};
@@ -21,6 +21,7 @@ use stillyou_engine::{bundle::Bundle, modality::face::Calibration, policy::Polic
 pub use self::{
     attestation::{AndroidApps, AppleApps, AttestationSettings},
     federation::{Claims, IdentityProvider, Receiver, SharedSignals},
+    retention::Retention,
 };
 
 /// Names the file, and so is the one `STILLYOU_*` variable that is not a setting.
@@ -31,7 +32,7 @@ const DEFAULTS: &str = r#"
     listen = "0.0.0.0:50051"
     database.connections = 16
     limits = { connections = 16384, calls = 16384, batches_in_flight = 2048, batches_per_second = 20, live_sessions = 100000 }
-    retention.evidence = "7days"
+    retention = { evidence = "7days", sessions = "90days", samples = "365days", devices = "400days", audit = "400days" }
     log = { format = "json", filter = "info,sqlx=warn,ort=warn" }
 "#;
 
@@ -70,6 +71,9 @@ pub struct Config {
 pub struct Database {
     pub url: Option<SecretString>,
     pub connections: NonZeroU32,
+    /// Set by `stillyou recover`, which alone may use a restored database.
+    #[serde(skip)]
+    pub recovering: bool,
 }
 
 /// The listener's PEM files.
@@ -79,6 +83,7 @@ pub struct Database {
 pub struct Tls {
     pub certificate: PathBuf,
     pub key: PathBuf,
+    pub client_ca: Option<PathBuf>,
 }
 
 /// The operator's keys by id, and the id of the one that wraps new users' keys.
@@ -117,15 +122,6 @@ pub struct Limits {
     pub batches_in_flight: NonZeroUsize,
     pub batches_per_second: NonZeroU32,
     pub live_sessions: NonZeroU32,
-}
-
-/// How long things are kept.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[allow(missing_docs)]
-pub struct Retention {
-    #[serde(with = "humantime_serde")]
-    pub evidence: Duration,
 }
 
 /// What goes to standard error.
@@ -215,6 +211,7 @@ impl Config {
             .try_deserialize()?;
         config.policy.check().map_err(|invalid| invalid.within("policy"))?;
         config.attestation.check(&config.policy)?;
+        config.retention.check()?;
         config.identity_provider.iter().try_for_each(IdentityProvider::check)?;
         Ok(config)
     }

@@ -77,23 +77,48 @@ impl Keyring {
 
     /// Makes a key for a new user.
     pub fn generate(&self, user: &UserId) -> Result<WrappedKey> {
-        let wrapped_key = self.key(&self.current)?.seal(user.as_str(), super::secret().to_vec())?;
-        Ok(WrappedKey { key_id: self.current.clone(), wrapped_key })
+        self.wrap(user.as_str(), super::secret().to_vec())
+    }
+
+    /// A user's key under the current key, unless it is there already.
+    pub fn rewrap(&self, user: &UserId, wrapped: WrappedKey) -> Result<Option<WrappedKey>> {
+        if wrapped.key_id == self.current {
+            return Ok(None);
+        }
+        self.wrap(user.as_str(), self.unwrap(user.as_str(), wrapped)?).map(Some)
+    }
+
+    /// A value that shows which key is current, and tells nothing of it. No user has the empty id.
+    pub fn proof(&self) -> Result<WrappedKey> {
+        self.wrap("", Vec::new())
+    }
+
+    /// Whether a [`proof`](Self::proof) comes from the same current key.
+    pub fn made(&self, proof: WrappedKey) -> bool {
+        proof.key_id == self.current && self.unwrap("", proof).is_ok()
     }
 
     /// Opens a user's key.
     pub fn open(&self, user: &UserId, wrapped: WrappedKey) -> Result<UserKey> {
-        let WrappedKey { key_id, wrapped_key } = wrapped;
-        let key = self.key(&key_id)?.open(user.as_str(), wrapped_key);
-        let key = key.with_context(|| {
-            format!("encryption.keys.{key_id} is not the key that was used under this id")
-        })?;
+        let key = self.unwrap(user.as_str(), wrapped)?;
         let derive = |purpose: &[u8]| hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), purpose);
         Ok(UserKey {
             cipher: Cipher::new(derive(b"seal").as_ref())?,
             tickets: hmac::Key::new(hmac::HMAC_SHA256, derive(b"ticket").as_ref()),
             pseudonym: derive(b"pseudonym").as_ref().first_chunk().copied().map_or(0, u64::from_be_bytes),
         })
+    }
+
+    fn wrap(&self, owner: &str, key: Vec<u8>) -> Result<WrappedKey> {
+        Ok(WrappedKey {
+            key_id: self.current.clone(),
+            wrapped_key: self.key(&self.current)?.seal(owner, key)?,
+        })
+    }
+
+    fn unwrap(&self, owner: &str, WrappedKey { key_id, wrapped_key }: WrappedKey) -> Result<Vec<u8>> {
+        let key = self.key(&key_id)?.open(owner, wrapped_key);
+        key.with_context(|| format!("encryption.keys.{key_id} is not the key that was used under this id"))
     }
 
     fn key(&self, id: &str) -> Result<&Cipher> {

@@ -132,6 +132,11 @@ impl LocalServer {
         format!("http://{}", self.server.http_address)
     }
 
+    /// Sends the clients' calls to another server on the same database.
+    pub fn redirect(&mut self, channel: Channel) {
+        self.channel = channel;
+    }
+
     /// A connection for phones.
     pub fn channel(&self) -> Channel {
         self.channel.clone()

@@ -17,17 +17,18 @@ use futures_util::{FutureExt, future::BoxFuture};
 use tonic::{
     Status,
     service::Routes,
-    transport::{self, Identity, ServerTlsConfig, server::TcpIncoming},
+    transport::{self, Certificate, Identity, ServerTlsConfig, server::TcpIncoming},
 };
 use tower::{BoxError, ServiceBuilder};
 
+use super::client_certificates;
 use crate::{
     api::{Doors, PATIENCE, out_of_patience},
     config::{Config, Tls},
     seats::{Calls, Connections},
 };
 
-const NOT_PEM: &str = "tls.certificate and tls.key must be a PEM certificate chain and its key";
+const NOT_PEM: &str = "tls.certificate and tls.key must be a PEM certificate chain and its key, and any tls.client_ca PEM certificates";
 
 /// What a stream may send ahead. Its connection may send 1 MiB, of which one stuck stream must not hold all.
 const STREAM_WINDOW_BYTES: u32 = 64 * 1024;
@@ -35,11 +36,19 @@ const STREAM_WINDOW_BYTES: u32 = 64 * 1024;
 /// Where a listener is bound, and the future that serves it until it has drained.
 pub(super) type Listening = (SocketAddr, BoxFuture<'static, Result<()>>);
 
-fn read(tls: &Tls) -> Result<(Vec<u8>, Vec<u8>)> {
+/// The contents of the files in `[tls]`.
+struct Pems {
+    certificate: Vec<u8>,
+    key: Vec<u8>,
+    client_ca: Option<Vec<u8>>,
+}
+
+fn read(tls: &Tls) -> Result<Pems> {
     let read = |name, path: &Path| {
         fs::read(path).with_context(|| format!("cannot read tls.{name}, {}", path.display()))
     };
-    Ok((read("certificate", &tls.certificate)?, read("key", &tls.key)?))
+    let client_ca = tls.client_ca.as_deref().map(|path| read("client_ca", path)).transpose()?;
+    Ok(Pems { certificate: read("certificate", &tls.certificate)?, key: read("key", &tls.key)?, client_ca })
 }
 
 pub(super) fn grpc(
@@ -54,8 +63,12 @@ pub(super) fn grpc(
         .http2_keepalive_interval(Some(Duration::from_mins(1)))
         .initial_stream_window_size(STREAM_WINDOW_BYTES)
         .max_concurrent_streams(calls);
-    if let Some((certificate, key)) = tls.map(read).transpose()? {
-        let tls = ServerTlsConfig::new().identity(Identity::from_pem(certificate, key)).timeout(PATIENCE);
+    if let Some(Pems { certificate, key, client_ca }) = tls.map(read).transpose()? {
+        let mut tls = ServerTlsConfig::new().identity(Identity::from_pem(certificate, key)).timeout(PATIENCE);
+        if let Some(pem) = client_ca {
+            // Phones have no certificates, so the gate asks for one, and not the handshake.
+            tls = tls.client_ca_root(Certificate::from_pem(pem)).client_auth_optional(true);
+        }
         builder = builder.tls_config(tls).context(NOT_PEM)?;
     }
     let incoming = TcpIncoming::bind(address).with_context(|| format!("cannot listen on {address}"))?;
@@ -89,8 +102,11 @@ pub(super) async fn http(
     tokio::spawn(draining.cancelled_owned().map(move |()| handle.graceful_shutdown(None)));
     let app = doors.http_routes().into_make_service();
     let serving = match tls.map(read).transpose()? {
-        Some((certificate, key)) => {
-            let tls = RustlsConfig::from_pem(certificate, key).await.context(NOT_PEM)?;
+        Some(Pems { certificate, key, client_ca }) => {
+            let mut tls = RustlsConfig::from_pem(certificate, key).await.context(NOT_PEM)?;
+            if let Some(pem) = client_ca {
+                tls = client_certificates::verify(&tls, &pem)?;
+            }
             server.map(|seating| RustlsAcceptor::new(tls).acceptor(seating)).serve(app).boxed()
         }
         None => server.serve(app).boxed(),

@@ -1,5 +1,6 @@
 //! Wires the parts into a running server, and stops it in good order.
 
+mod client_certificates;
 mod listen;
 
 use std::{
@@ -58,6 +59,7 @@ impl Server {
         for (user, wrapped) in authority.store.one_user_per_key().await? {
             keyring.open(&user, wrapped)?;
         }
+        let erased_so_far = authority.store.erasures_head().await?;
         let draining = CancellationToken::new();
         let guard = draining.clone().drop_guard();
         let tracer = config.traces.as_ref().map(Tracer::new).transpose()?;
@@ -67,7 +69,11 @@ impl Server {
             ),
             checker: Checker::new(authority.clone(), keyring.clone(), config.identity_provider.as_ref())?,
             transmitter: Transmitter::new(config, authority.clone()).await?.map(Arc::new),
-            gate: Gate::new(authority.store.clone()),
+            gate: Gate::new(
+                authority.store.clone(),
+                authority.clock.clone(),
+                config.tls.as_ref().is_some_and(|tls| tls.client_ca.is_some()),
+            ),
             watchers: Arc::new(Semaphore::new(WATCHERS)),
             tls: config.tls.is_some(),
             meter: Meter::new(tracer.clone()),
@@ -85,6 +91,7 @@ impl Server {
         let (address, grpc) = listen::grpc(config, routes, for_grpc, &doors)?;
         let (http_address, http) =
             listen::http(config.http_address(), config.tls.as_ref(), for_http, doors.clone()).await?;
+        authority.store.set_wrapping_proof(&doors.keyring.proof()?).await?;
         authority.adopt(config.policy.clone()).await?;
         tracing::info!(%address, %http_address, tls = doors.tls, bundle = bundle.revision(), policy = authority.rules().revision, "listening");
 
@@ -93,6 +100,8 @@ impl Server {
             &draining,
             keep_house(authority.clone(), doors.phones.clone(), config.retention.evidence),
         );
+        spawn_until(&draining, doors.phones.clone().follow_erasures(erased_so_far));
+        spawn_until(&draining, authority.clone().retain(config.retention.clone()));
         if let Some(transmitter) = doors.transmitter.clone() {
             spawn_until(&draining, transmitter.run());
         }

@@ -17,6 +17,8 @@ use crate::{
 pub(super) struct Device {
     pub(super) key: DeviceKey,
     pub(super) phone: Phone,
+    /// Its user's alias, by which erasures name them.
+    pub(super) alias: String,
 }
 
 impl Device {
@@ -25,8 +27,9 @@ impl Device {
         let row = store.session(key).await?;
         let Some(id) = row.as_ref().and_then(|row| row.state.device()) else { return Ok(None) };
         let Some(device) = store.device(key.user(), id).await? else { return Ok(None) };
+        let Some(alias) = store.alias_of(key.user()).await? else { return Ok(None) };
         let key = DeviceKey::parse(&device.public_key).context("a device is damaged")?;
-        Ok(Some(Self { key, phone: device.phone }))
+        Ok(Some(Self { key, phone: device.phone, alias }))
     }
 }
 

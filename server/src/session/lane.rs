@@ -36,9 +36,9 @@ pub(super) struct Lane {
 
 /// A session that this replica holds. The key is outside the lock, so forgeries never wait on the owner.
 pub(super) struct Held {
-    device: Device,
+    pub(super) device: Device,
     pace: Pace,
-    live: Mutex<Option<Live>>,
+    pub(super) live: Mutex<Option<Live>>,
 }
 
 impl Lane {

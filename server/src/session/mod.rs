@@ -6,6 +6,7 @@
 mod admission;
 mod attach;
 mod device;
+mod forget;
 mod lane;
 mod lanes;
 mod live;
@@ -123,4 +124,13 @@ impl Phones {
     pub fn tidy(&self) {
         self.held.run_pending_tasks();
     }
+}
+
+/// A stored face's embedding, for its user's export.
+pub fn open_face(
+    sealed: Vec<u8>,
+    device: &stillyou_engine::ids::DeviceId,
+    key: &crate::crypto::keyring::UserKey,
+) -> Result<stillyou_engine::modality::face::FacePrint> {
+    sample::open_face(sealed, device, key)
 }

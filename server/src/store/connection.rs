@@ -15,7 +15,7 @@ use crate::{config::Database, refusal::Refusal};
 /// even if that plan was made while the tables were empty.
 const SESSION_SETTINGS: &str = "SET statement_timeout = '5s'; SET idle_in_transaction_session_timeout = '5s'; \
      SET default_transaction_isolation = 'read committed'; SET plan_cache_mode = force_generic_plan; \
-     SET enable_seqscan = off; SET jit = off";
+     SET enable_seqscan = off; SET jit = off; SELECT refuse_restored()";
 
 /// Firewalls and proxies drop idle connections without a word, so one that has been idle this long is replaced.
 const IDLE_FOR: Duration = Duration::from_mins(1);
@@ -30,7 +30,7 @@ pub(super) fn connect_options(config: &Database) -> Result<PgConnectOptions> {
         .context("database.url is not set; set it in the config file or STILLYOU_DATABASE__URL")?;
     let options: PgConnectOptions =
         url.expose_secret().parse().context("database.url is not a Postgres URL")?;
-    Ok(options.application_name("stillyou"))
+    Ok(options.application_name(if config.recovering { "stillyou recover" } else { "stillyou" }))
 }
 
 pub(super) fn pool(options: &PgConnectOptions, connections: u32) -> PgPool {

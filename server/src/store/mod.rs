@@ -1,23 +1,29 @@
 //! All SQL. Postgres is the only state that replicas share.
 //!
 //! Writers lock in one order, which rules out deadlock: the user, sessions by key, whatever hangs
-//! from those sessions, and last the head of the verdict log.
+//! from those sessions, the record of erasures, and last the head of the verdict log.
 
 mod api_keys;
+mod audit;
 mod commit;
 mod connection;
 mod devices;
+mod erasures;
 mod evidence;
 mod export;
 mod models;
 mod outbox;
 mod policies;
+mod recovery;
+mod retention;
 mod schema;
 mod sessions;
 mod timestamp;
 mod user_lock;
+mod user_records;
 mod users;
 mod verdict_log;
+mod wrapping;
 
 use std::sync::Arc;
 
@@ -31,6 +37,7 @@ pub use self::{
     evidence::ScoredBatch,
     models::SampleSet,
     outbox::Pending,
+    retention::Aged,
     schema::migrate,
     sessions::{Handle, SessionRow},
     user_lock::UserLock,
@@ -40,7 +47,7 @@ use self::{
     sessions::StoredSession,
 };
 use crate::{
-    api_key::Role,
+    api_key::KnownKey,
     batcher::Batcher,
     config::Database,
     metrics::queue::{COMMITS, KEYS, READS},
@@ -58,7 +65,7 @@ const LANE_CONNECTIONS: u32 = 2;
 pub struct Store {
     pool: PgPool,
     /// For API keys and for health, which neither other work nor a flood of wrong keys may starve.
-    keys: Arc<Batcher<Vec<u8>, Option<Role>>>,
+    keys: Arc<Batcher<Vec<u8>, Option<KnownKey>>>,
     reads: Arc<Batcher<SessionKey, Option<StoredSession>>>,
     commits: Arc<Batcher<Change, Option<SessionRow>>>,
 }
@@ -68,6 +75,7 @@ impl Store {
     pub async fn connect(config: &Database) -> Result<Self> {
         let options = connect_options(config)?;
         schema::check(&options).await?;
+        recovery::check(&options).await?;
         Ok(Self::lazy(&options, config.connections.get(), READERS))
     }
 
@@ -87,7 +95,7 @@ impl Store {
 
     /// Succeeds if the database answers.
     pub async fn ping(&self) -> Result<(), Refusal> {
-        self.api_key_role(&[]).await.map(drop)
+        self.api_key(&[]).await.map(drop)
     }
 }
 

@@ -205,7 +205,8 @@ impl Store {
 }
 
 impl UserLock {
-    /// Stores a rebuilt profile, and deletes the samples that no longer fit the device's quota.
+    /// Stores a rebuilt profile, and deletes the samples that no longer fit the device's quota. One
+    /// whose samples were erased while it was being built is not stored.
     pub async fn put_profile(
         &mut self,
         device: &DeviceId,
@@ -216,7 +217,8 @@ impl UserLock {
     ) -> Result<(), Refusal> {
         sqlx::query(
             "WITH trimmed AS (DELETE FROM samples WHERE user_id = $1 AND device_id = $2 AND sample_id = ANY ($7))
-             INSERT INTO profiles (user_id, device_id, bundle, sample_count, sample_sum, sealed) VALUES ($1, $2, $3, $4, $5, $6)
+             INSERT INTO profiles (user_id, device_id, bundle, sample_count, sample_sum, sealed)
+             SELECT $1, $2, $3, $4, $5, $6 FROM samples WHERE user_id = $1 AND device_id = $2 HAVING count(*) >= greatest($4, 1)
              ON CONFLICT (user_id, device_id) DO UPDATE SET bundle = $3, sample_count = $4, sample_sum = $5, sealed = $6",
         )
         .bind(self.user.as_str())

@@ -22,17 +22,26 @@ use crate::{refusal::Refusal, signals::Risk};
 pub struct UserLock {
     pub(super) transaction: Transaction<'static, Postgres>,
     pub(super) user: UserId,
+    /// Names the user in records that outlive them.
+    pub alias: String,
+    /// Whether the user is not to be monitored.
+    pub consent_withdrawn: bool,
 }
 
 impl Store {
     /// Locks a user, if there is one.
     pub async fn lock(&self, user: &UserId) -> Result<Option<UserLock>, Refusal> {
         let mut transaction = self.pool.begin().await?;
-        let query = sqlx::query("SELECT FROM users WHERE user_id = $1 FOR NO KEY UPDATE").bind(user.as_str());
-        if query.fetch_optional(&mut *transaction).await?.is_none() {
-            return Ok(None);
-        }
-        Ok(Some(UserLock { transaction, user: user.clone() }))
+        let query = sqlx::query_as(
+            "SELECT alias, consent_withdrawn_at IS NOT NULL FROM users WHERE user_id = $1 FOR NO KEY UPDATE",
+        );
+        let found = query.bind(user.as_str()).fetch_optional(&mut *transaction).await?;
+        Ok(found.map(|(alias, consent_withdrawn)| UserLock {
+            transaction,
+            user: user.clone(),
+            alias,
+            consent_withdrawn,
+        }))
     }
 }
 
@@ -61,8 +70,10 @@ impl UserLock {
     pub async fn history(&mut self) -> Result<History, Refusal> {
         let (denied_at, has_device, doubted_at, suspected_at): (Option<At>, bool, Option<At>, Option<At>) =
             sqlx::query_as(
-                "SELECT (SELECT max(denied_at) FROM sessions WHERE user_id = $1 AND denied_at IS NOT NULL),
-                    count(*) > 0, max(standing_at) FILTER (WHERE standing <> 'approved'),
+                "SELECT greatest((SELECT max(denied_at) FROM sessions WHERE user_id = $1 AND denied_at IS NOT NULL),
+                                 (SELECT denied_at FROM users WHERE user_id = $1), (SELECT recovered_at FROM recovery)),
+                    count(*) > 0 OR (SELECT had_device FROM users WHERE user_id = $1),
+                    max(standing_at) FILTER (WHERE standing <> 'approved'),
                     max(standing_at) FILTER (WHERE standing = 'suspect')
              FROM devices WHERE user_id = $1",
             )

@@ -3,7 +3,7 @@
 use anyhow::Context;
 use stillyou_engine::{ids::UserId, time::Time};
 
-use super::{Store, UserLock, timestamp::At};
+use super::{Store, timestamp::At};
 use crate::{crypto::keyring::WrappedKey, refusal::Refusal};
 
 /// A line of the list of users.
@@ -66,19 +66,5 @@ impl Store {
             .into_iter()
             .map(|(id, at, devices, sessions)| UserSummary { id, created_at: at.0, devices, sessions })
             .collect())
-    }
-}
-
-impl UserLock {
-    /// Deletes everything about the user, and commits.
-    pub async fn erase(mut self) -> Result<(), Refusal> {
-        for statement in [
-            "SELECT FROM sessions WHERE user_id = $1 ORDER BY session_id FOR UPDATE",
-            "DELETE FROM evidence WHERE user_id = $1",
-            "DELETE FROM users WHERE user_id = $1",
-        ] {
-            sqlx::query(statement).bind(self.user.as_str()).execute(&mut *self.transaction).await?;
-        }
-        self.commit(&[]).await
     }
 }

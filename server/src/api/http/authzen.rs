@@ -161,7 +161,7 @@ fn decision(verdict: &Verdict) -> Value {
 /// Checks the API key before it reads the body.
 async fn read<T: serde::de::DeserializeOwned>(doors: &Doors, request: Request) -> Result<T, Refusal> {
     let authorization = only(request.headers(), "authorization").map(String::from);
-    doors.gate.require(authorization.as_deref(), Role::Policy).await?;
+    doors.gate.require(request.extensions(), authorization.as_deref(), Role::Policy).await?;
     Ok(Json::from_request(request, &())
         .await
         .map_err(|rejection| Invalid::new("body", rejection.body_text()))?

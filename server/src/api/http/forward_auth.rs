@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::anyhow;
 use axum::{
     extract::State,
-    http::HeaderMap,
+    http::{Extensions, HeaderMap},
     response::{AppendHeaders, IntoResponse, Response},
 };
 use stillyou_engine::invalid::Invalid;
@@ -21,13 +21,20 @@ use crate::{
 /// `Authorization` holds the user's token here, so the gateway's own key travels in this header.
 const KEY_HEADER: &str = "x-stillyou-authorization";
 
-pub(super) async fn check(State(doors): State<Arc<Doors>>, headers: HeaderMap) -> Result<Response, Refusal> {
+pub(super) async fn check(
+    State(doors): State<Arc<Doors>>,
+    extensions: Extensions,
+    headers: HeaderMap,
+) -> Result<Response, Refusal> {
     // A 401 or 403 would reach the client as a challenge or a deny, but the fault is the operator's.
-    doors.gate.require(only(&headers, KEY_HEADER), Role::Policy).await.map_err(|refusal| match refusal {
-        Refusal::NoApiKey | Refusal::WrongRole(_) => {
-            anyhow!("{KEY_HEADER} must be `Bearer` and an API key of role policy").into()
+    doors.gate.require(&extensions, only(&headers, KEY_HEADER), Role::Policy).await.map_err(|refusal| {
+        match refusal {
+            Refusal::NoApiKey | Refusal::WrongRole(_) => {
+                anyhow!("{KEY_HEADER} must be `Bearer` and an API key of role policy").into()
+            }
+            Refusal::NoCertificate => anyhow!("{refusal}").into(),
+            other => other,
         }
-        other => other,
     })?;
     let needed =
         |name| only(&headers, name).map(String::from).ok_or_else(|| Invalid::new(name, "is required, once"));

@@ -9,7 +9,7 @@ use anyhow::{Context, anyhow};
 use axum::{
     Extension,
     extract::State,
-    http::{HeaderMap, StatusCode, header},
+    http::{Extensions, HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
 };
 use moka::sync::Cache;
@@ -61,25 +61,32 @@ impl Scrapers {
         Self(Cache::builder().time_to_idle(SCRAPER_KNOWN_FOR).build())
     }
 
-    async fn admit(&self, doors: &Doors, authorization: Option<&str>) -> Result<(), Refusal> {
+    async fn admit(
+        &self,
+        doors: &Doors,
+        request: &Extensions,
+        authorization: Option<&str>,
+    ) -> Result<(), Refusal> {
         let hash = sha256(authorization.unwrap_or_default().as_bytes()).as_ref().to_vec();
-        let asked = timeout(DATABASE_PATIENCE, doors.gate.require(authorization, Role::Metrics)).await;
+        let asked =
+            timeout(DATABASE_PATIENCE, doors.gate.require(request, authorization, Role::Metrics)).await;
         let answer = asked.unwrap_or_else(|_| Err(anyhow!("cannot look up the API key in time").into()));
         match answer {
-            Ok(()) => self.0.insert(hash, ()),
+            Ok(_) => self.0.insert(hash, ()),
             Err(Refusal::Broken(_)) if self.0.get(&hash).is_some() => return Ok(()),
             Err(_) => self.0.invalidate(&hash),
         }
-        answer
+        answer.map(drop)
     }
 }
 
 pub(super) async fn metrics(
     State(doors): State<Arc<Doors>>,
     Extension(scrapers): Extension<Scrapers>,
+    extensions: Extensions,
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
-    scrapers.admit(&doors, only(&headers, header::AUTHORIZATION.as_str())).await?;
+    scrapers.admit(&doors, &extensions, only(&headers, header::AUTHORIZATION.as_str())).await?;
     let mut registry = Registry::default();
     process::register(registry.sub_registry_with_prefix("process"));
     let page = registry.sub_registry_with_prefix("stillyou");
