@@ -16,9 +16,10 @@ mod process;
 mod profiles;
 mod report;
 mod rig;
+mod soak;
 mod steps;
 
-use std::{num::NonZeroU32, path::PathBuf};
+use std::{num::NonZeroU32, path::PathBuf, time::Duration};
 
 use anyhow::Result;
 
@@ -52,6 +53,9 @@ pub struct Arguments {
     /// Also time Push, each modality, profile rebuilds and erasure.
     #[arg(long)]
     all: bool,
+    /// Time nothing, but run two-minute sessions for this long, such as 1h, and print what grows.
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration, conflicts_with_all = ["all", "json"])]
+    soak: Option<Duration>,
     /// Print the figures as JSON.
     #[arg(long)]
     json: bool,
@@ -61,6 +65,9 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     runtime.worker_threads(stillyou::threads::for_doors()).enable_all().build()?.block_on(async {
+        if let Some(length) = arguments.soak {
+            return soak::run(arguments.phones.get() as usize, length).await;
+        }
         let mut bench = Bench::start(arguments).await?;
         let rate = bench.enrol().await?;
         bench.telemetry(rate).await?;

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
+use stillyou_proto::v1::EraseUserRequest;
 
 use super::{
     pace::{Run, timed},
@@ -30,7 +31,11 @@ pub(super) async fn measure(rig: &Rig, report: &mut Report) -> Result<()> {
         let mut phones = try_join_all((0..USERS).map(enrol)).await?;
         let rebuild = one_by_one(&mut phones, async |phone| phone.send(REFERENCE).await);
         report.cost(format!("first batch after {sign_ins} sign-ins"), rig.meter.measure(rebuild).await?);
-        // ERASE
+        let erase = one_by_one(&mut phones, async |phone| {
+            let request = EraseUserRequest { user_id: phone.user().to_owned() };
+            Ok(rig.admin.clone().erase_user(request).await.map(drop)?)
+        });
+        report.cost(format!("erasure after {sign_ins} sign-ins"), rig.meter.measure(erase).await?);
     }
     Ok(())
 }

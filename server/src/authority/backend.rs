@@ -25,8 +25,14 @@ impl Authority {
         const ERASED: &str = "the user was erased meanwhile";
         let rules = self.rules();
         let (user, policy, now) = (key.user(), &rules.policy, self.clock.now());
-        self.store.add_user(user, &keyring.generate(user)?, now).await?;
-        let user_key = keyring.open(user, self.store.user_key(user).await?.context(ERASED)?)?;
+        let wrapped = match self.store.user_key(user).await? {
+            Some(wrapped) => wrapped,
+            None => {
+                self.store.add_user(user, &keyring.generate(user)?, now).await?;
+                self.store.user_key(user).await?.context(ERASED)?
+            }
+        };
+        let user_key = keyring.open(user, wrapped)?;
 
         let mut lock = self.store.lock(user).await?.context(ERASED)?;
         let unmonitored = unmonitored || lock.consent_withdrawn;

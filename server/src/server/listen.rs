@@ -30,6 +30,10 @@ use crate::{
 
 const NOT_PEM: &str = "tls.certificate and tls.key must be a PEM certificate chain and its key, and any tls.client_ca PEM certificates";
 
+/// `h2` closes a connection on which 2,048 small messages wait unread, as a gateway's checks would after a
+/// stall. Past this limit a client queues its calls, or opens another connection.
+const CALLS_PER_CONNECTION: u32 = 2000;
+
 /// What a stream may send ahead. Its connection may send 1 MiB, of which one stuck stream must not hold all.
 const STREAM_WINDOW_BYTES: u32 = 64 * 1024;
 
@@ -62,7 +66,7 @@ pub(super) fn grpc(
     let mut builder = transport::Server::builder()
         .http2_keepalive_interval(Some(Duration::from_mins(1)))
         .initial_stream_window_size(STREAM_WINDOW_BYTES)
-        .max_concurrent_streams(calls);
+        .max_concurrent_streams(calls.min(CALLS_PER_CONNECTION));
     if let Some(Pems { certificate, key, client_ca }) = tls.map(read).transpose()? {
         let mut tls = ServerTlsConfig::new().identity(Identity::from_pem(certificate, key)).timeout(PATIENCE);
         if let Some(pem) = client_ca {
