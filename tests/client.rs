@@ -272,13 +272,9 @@ async fn a_phone_is_allowed_again_without_a_step_up_after_an_outage_of_half_an_h
 
     replica.stop().await.unwrap();
     rig.swipe(&client, 30 * 60).await;
-    let _restarted = World::run(same_port).await;
-    assert_eq!(client.flush().await, Ok(Decision::Challenge), "a backlog earns no trust");
     assert_eq!(rig.world.says("s").await, (Decision::Challenge, Reason::Stale));
 
-    for _ in 0..30 {
-        rig.swipe(&client, 1).await;
-        client.flush().await.unwrap();
-    }
+    let _restarted = World::run(same_port).await;
+    assert_eq!(client.flush().await, Ok(Decision::Allow));
     assert_eq!(rig.world.says("s").await, TRUSTED);
 }

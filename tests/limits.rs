@@ -72,7 +72,7 @@ async fn silent_streams_give_way_to_newcomers_and_never_displace_a_phone_or_a_ch
     let world = World::with(|config| config.limits.calls = 8.try_into().unwrap()).await;
     let mut phone = Streamer::served(&world).await;
     let silent = (0..40).map(async |_| {
-        world.telemetry().stream(stream::pending()).await?.into_inner().message().await.map(drop)
+        stranger(&world).stream(stream::pending()).await?.into_inner().message().await.map(drop)
     });
     let mut silent: FuturesUnordered<_> = silent.collect();
     for _ in 0..40 - 7 {
@@ -117,4 +117,17 @@ async fn connections_that_were_never_served_get_only_half_of_a_busy_replica() {
         blocker.close().await.unwrap();
     };
     join(held, meanwhile).await.0.unwrap();
+}
+
+#[tokio::test]
+async fn what_would_take_much_memory_is_refused_before_it_waits_for_the_database() {
+    let world = World::new().await;
+    let mut handset = Handset::new();
+    assert_refused(handset.attach(&world, &"t".repeat(70_000)).await, Code::InvalidArgument, "65536");
+
+    let events = Some(Events { motion: vec![Motion::default(); 100_000], ..Events::default() });
+    let (user_id, session_id) = ("nobody".into(), "none".into());
+    let batch = Batch { user_id, session_id, events, ..handset.second(&world, Activity::Resting) };
+    let batch = Batch { sequence: 1, ..batch };
+    assert_refused(world.push(handset.sign(&batch)).await, Code::InvalidArgument, "motion[0]");
 }

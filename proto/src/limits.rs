@@ -3,6 +3,9 @@
 /// Bytes in a signed payload. A second of touch and motion takes about 2 KB.
 pub const PAYLOAD_BYTES: usize = 256 * 1024;
 
+/// Bytes in an attachment's payload. Anyone can send one, and it waits for the database once decoded.
+pub const ATTACHMENT_BYTES: usize = 2 * ATTESTATION_BYTES;
+
 /// Touch events, keys and motion readings in one batch, together.
 pub const BATCH_EVENTS: usize = 8192;
 

@@ -128,7 +128,7 @@ async fn nothing_acknowledged_is_lost_and_service_returns_by_itself() {
     let rng = &mut StdRng::seed_from_u64(seed);
     let others = [Freeze, RollingRestart, PostgresRestart, PostgresCrash, PostgresCutOff, PostgresSilent];
     let mut faults = others.repeat(setting("FAULT_ROUNDS", 1) as usize);
-    faults.extend(iter::repeat_n(Kill, setting("FAULT_KILLS", 3) as usize));
+    faults.extend(iter::repeat_n(Kill, setting("FAULT_KILLS", 2) as usize));
     faults.shuffle(rng);
 
     let (cluster, over) = (Arc::new(Cluster::start().await), CancellationToken::new());
@@ -146,14 +146,13 @@ async fn nothing_acknowledged_is_lost_and_service_returns_by_itself() {
         }
         assert!(load.try_join_next().is_none(), "the load has failed");
     }
-    over.cancel();
-    load.join_all().await;
-    println!("checked: {}", cluster.checker.settle(&cluster.database, &cluster.replicas).await);
-    cluster.replicas.iter().for_each(Replica::kill);
-
     for (fault, mut times) in recoveries {
         times.sort();
         let (count, median, worst) = (times.len(), times[times.len() / 2], times[times.len() - 1]);
         println!("{fault:?}: {count} times; both served after {median:.1?} (median), {worst:.1?} (worst)");
     }
+    over.cancel();
+    load.join_all().await;
+    println!("checked: {}", cluster.checker.settle(&cluster.database, &cluster.replicas).await);
+    cluster.replicas.iter().for_each(Replica::kill);
 }

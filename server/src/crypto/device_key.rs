@@ -71,8 +71,10 @@ impl<M: prost::Message + Default> Claimed<M> {
         let signed = signed.ok_or_else(|| Invalid::missing(name))?;
         let invalid = |cause| Invalid::new("payload", cause).within(name);
         let bytes = signed.payload.len();
-        if bytes > limits::PAYLOAD_BYTES {
-            return Err(invalid(format!("has {bytes} bytes; the limit is {}", limits::PAYLOAD_BYTES)).into());
+        let limit =
+            if context == Context::Attachment { limits::ATTACHMENT_BYTES } else { limits::PAYLOAD_BYTES };
+        if bytes > limit {
+            return Err(invalid(format!("has {bytes} bytes; the limit is {limit}")).into());
         }
         let message = M::decode(signed.payload.as_slice()).map_err(|error| invalid(error.to_string()))?;
         Ok(Box::new(Self { message, signed, context }))
