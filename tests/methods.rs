@@ -69,6 +69,12 @@ async fn deep_resnext_gives_verdicts_on_gait() {
     assert_gives_verdicts(made_by("deep-resnext"), Activity::SwipingWhileWalking, &[Modality::Gait]).await;
 }
 
+#[tokio::test]
+#[ignore = "needs Python and the corpus: run .ci/methods"]
+async fn typing_logistic_gives_verdicts_on_bursts() {
+    assert_gives_verdicts(made_by("typing-logistic"), Activity::Typing, &[Modality::Burst]).await;
+}
+
 /// The shipped swipe encoder, under a vote.
 fn voting_by(voting: Voting) -> Bundle {
     let (shipped, swipe) = (stillyou::bundle::shipped().unwrap(), stillyou_engine::modality::Modality::Swipe);

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use rand::{SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use serde::Serialize;
+use stillyou_engine::modality::statistics;
 
 use super::{Kind, Outcome};
 
@@ -73,7 +74,5 @@ pub fn interval(values: impl Iterator<Item = f64>) -> Option<[f64; 2]> {
 /// Interpolates between neighbouring ranks.
 fn quantile(values: &mut [f64], share: f64) -> Option<f64> {
     values.sort_by(f64::total_cmp);
-    let rank = values.len().checked_sub(1)? as f64 * share;
-    let (below, above) = (values[rank.floor() as usize], values[rank.ceil() as usize]);
-    Some(below + (above - below) * rank.fract())
+    (!values.is_empty()).then(|| statistics::quantile(values, share))
 }
