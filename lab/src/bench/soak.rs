@@ -9,9 +9,12 @@ use anyhow::Result;
 
 use super::{fleet::Fleet, pace::timed, phone::REFERENCE, rig::Rig};
 
-/// Everything that lasts hours or days by default, cut to minutes so that each table reaches its level.
-const SHORT_LIVES: &str = "retention = { evidence = '5min', sessions = '10min', samples = '10min' }\n\
-    policy = { idle_lifetime = '5min' }";
+/// What is kept for days or months by default must go within minutes, for its table to reach its level.
+const SHORT_LIVES: &str = "retention = { evidence = '5min', sessions = '1day' }";
+
+/// Sessions cannot be kept for less than a day, so their history is made that much older.
+const BACKDATE: &str = "UPDATE verdict_log SET recorded_at = recorded_at - interval '1 day'
+    WHERE recorded_at BETWEEN now() - interval '1 hour' AND now() - interval '10 minutes'";
 
 const SESSION_SECONDS: u32 = 120;
 
@@ -26,6 +29,7 @@ pub(super) async fn run(phones: usize, length: Duration) -> Result<()> {
         let mut run = fleet.turn(phones, REFERENCE).await?;
         run.absorb(fleet.stream(SESSION_SECONDS, REFERENCE).await?);
 
+        sqlx::query(BACKDATE).execute(&mut database).await?;
         let tables: Vec<(String, i64)> = sqlx::query_as(
             "SELECT relname::text, pg_total_relation_size(relid) / 1000 FROM pg_stat_user_tables ORDER BY 1",
         )
