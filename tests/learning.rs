@@ -106,8 +106,8 @@ async fn samples_are_bounded_per_session_and_per_device() {
 async fn a_session_can_be_taken_out_again_even_of_a_live_profile() {
     let world = World::new().await;
     let unlearn = async |session: &str| {
-        let request = UnlearnSessionRequest { user_id: USER.into(), session_id: session.into() };
-        world.server.admin().unlearn_session(request).await.unwrap().into_inner().samples
+        let request = LabelFraudRequest { user_id: USER.into(), session_id: session.into() };
+        world.server.admin().label_fraud(request).await.unwrap().into_inner().samples
     };
     let mut handset = Handset::in_use(&world, "fraud").await;
     assert!(unlearn("fraud").await > 0);

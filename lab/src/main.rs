@@ -10,6 +10,7 @@ mod recordings;
 mod rehearsal;
 mod replay;
 mod reproduce;
+mod signals;
 mod trials;
 
 use std::process::ExitCode;
@@ -28,6 +29,7 @@ enum Command {
     ExportTensors(export::Arguments),
     Import(import::Arguments),
     Replay(replay::Arguments),
+    Signals(signals::Arguments),
     Reproduce(reproduce::Arguments),
 }
 
@@ -41,6 +43,7 @@ fn main() -> ExitCode {
         Command::ExportTensors(arguments) => export::run(&arguments),
         Command::Import(arguments) => import::run(&arguments),
         Command::Replay(arguments) => replay::run(&arguments),
+        Command::Signals(arguments) => signals::run(&arguments),
         Command::Reproduce(arguments) => reproduce::run(&arguments),
     };
     match outcome {

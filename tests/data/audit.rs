@@ -38,7 +38,7 @@ async fn the_log_says_who_did_what_to_whom_and_erasure_leaves_only_an_alias() {
     world.sign_in("session-1", PASSKEY).await;
     world.explain("session-1").await;
     world.command(&["sessions", "revoke", USER, "session-1"]).await;
-    on(world.database_url(), &["sessions", "unlearn", USER, "mistyped"]).await.unwrap_err();
+    on(world.database_url(), &["sessions", "label-fraud", USER, "mistyped"]).await.unwrap_err();
     world.command(&["keys", "create", "gateway", "--role", "policy"]).await;
     world.command(&["users", "list", "--after", USER]).await;
     world.withdraw_consent(USER).await;
@@ -53,7 +53,7 @@ async fn the_log_says_who_did_what_to_whom_and_erasure_leaves_only_an_alias() {
         [
             ("key local-admin", "ListAuditEntries", "", AuditOutcome::Unspecified),
             ("key local-backend", "WithdrawConsent", "", AuditOutcome::Succeeded),
-            ("a command", "sessions unlearn", "", AuditOutcome::Failed),
+            ("a command", "sessions label-fraud", "", AuditOutcome::Failed),
             ("a command", "sessions revoke", "session-1", AuditOutcome::Succeeded),
             ("key local-admin", "ExplainSession", "session-1", AuditOutcome::Succeeded),
         ]

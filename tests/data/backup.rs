@@ -91,7 +91,7 @@ async fn erasures_since_the_backup_are_applied_again_and_earlier_ones_are_not() 
     world.erase("erased").await;
     world.withdraw_consent("withdrawn").await;
     world.command(&["users", "reset-profile", "reset", "--yes"]).await;
-    world.command(&["sessions", "unlearn", "unlearned", "session-0"]).await;
+    world.command(&["sessions", "label-fraud", "unlearned", "session-0"]).await;
     world.command(&["keys", "revoke", "leaked"]).await;
     world.command(&["keys", "rotate", "rotated"]).await;
     receipts += &world.command(&["erasures"]).await;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use stillyou_proto::v1::Level;
 
 pub use self::route::Route;
-use crate::{bundle::Thresholds, invalid::Invalid};
+use crate::{bundle::Thresholds, invalid::Invalid, screening::Signal};
 
 /// The `[policy]` section of the config. `docs/configuration.md` describes each key for operators.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,6 +50,9 @@ pub struct Policy {
     pub approve_device_methods: Vec<String>,
     /// Methods after which behaviour is taken as the owner's at once.
     pub teach_profile_methods: Vec<String>,
+    /// The signals that open a challenge.
+    #[serde(default = "Signal::all")]
+    pub signals: Vec<Signal>,
 }
 
 /// The three levels.
@@ -148,6 +151,7 @@ impl Policy {
             shadow_lapse: minutes(2),
             approve_device_methods: strong.clone(),
             teach_profile_methods: strong,
+            signals: Signal::all(),
         }
     }
 

@@ -3,6 +3,7 @@
 //! A window is compared with both references, which gives its [`Cues`]. The bundle's calibration
 //! makes those a log-likelihood ratio, and the [`Scorer`] decides how much of it counts.
 
+mod admission;
 mod cues;
 mod embedding;
 mod glare;
@@ -20,6 +21,7 @@ mod tests;
 mod user_model;
 
 pub use self::{
+    admission::{Candidate, Warrant, admit},
     cues::{Basis, Cues},
     embedding::Embedding,
     logit_boost::{Labelled, SimpleLogistic},

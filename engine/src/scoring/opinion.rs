@@ -43,6 +43,11 @@ impl Opinion {
         if self.level > 0.0 { self.level } else { (self.level - self.forgiven).min(0.0) }
     }
 
+    /// Whether the profile knows the holder, with nothing forgiven.
+    pub(super) fn recognises(&self) -> bool {
+        self.level > 0.0 && self.lately > 0.0
+    }
+
     pub(super) fn forgive(&mut self) {
         self.forgiven = self.forgiven.min(self.level).min(self.lately);
         self.lowest = self.lowest.min(self.forgiven);

@@ -111,6 +111,11 @@ impl Scorer {
         }
     }
 
+    /// Whether the profile knows the holder by `modality`, if it has had anything to say.
+    pub fn recognises(&self, modality: Modality) -> Option<bool> {
+        self.opinions.get(&modality).map(Opinion::recognises)
+    }
+
     /// A step-up passed: the doubted windows become a style, and what the profile has held against
     /// the session so far is forgiven.
     pub fn vouch(&mut self) {

@@ -57,6 +57,9 @@ pub(super) struct Learning {
     quarantined: bool,
     /// The operator took this session out of the profile.
     barred: bool,
+    /// That was because an analyst labelled it as fraud.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    fraud: bool,
 }
 
 impl Learning {
@@ -106,6 +109,11 @@ impl Session {
         self.authentication.teaches_profile
     }
 
+    /// Whether behaviour in this session has been challenged.
+    pub(crate) fn is_quarantined(&self) -> bool {
+        self.learning.quarantined
+    }
+
     /// Whether a window of `modality` could still become a sample.
     pub(crate) fn wants_samples(&self, modality: Modality) -> bool {
         let taken = self.learning.samples.get(&modality).copied().unwrap_or(0);
@@ -122,8 +130,19 @@ impl Session {
         if self.learning.quarantined { now + policy.quarantine } else { now }
     }
 
-    /// Stops the session from adding samples.
+    /// Stops the session from adding samples, under this sign-in and every later one.
     pub fn bar_learning(&mut self) {
         self.learning.barred = true;
+    }
+
+    /// Bars learning, and says why.
+    pub fn label_fraud(&mut self) {
+        self.bar_learning();
+        self.learning.fraud = true;
+    }
+
+    /// Whether it has been labelled as fraud.
+    pub fn is_fraud(&self) -> bool {
+        self.learning.fraud
     }
 }

@@ -59,6 +59,11 @@ pub struct Moment {
 }
 
 impl Timing {
+    /// The same for a batch that may not raise trust.
+    pub(super) fn out_of_step(self) -> Self {
+        Self { in_step: false, ..self }
+    }
+
     /// Places a reading of the phone's clock.
     pub fn moment(&self, phone_us: i64, late_after: Duration, now: Time) -> Option<Moment> {
         let at = Time(phone_us.min(self.clock_us) + self.offset_us?).min(now);

@@ -60,6 +60,7 @@ impl Session {
             tallies: BTreeMap::new(),
             ledger: Default::default(),
             learning: Default::default(),
+            screening: Default::default(),
         };
         session.inherit(user, policy, now);
         session
@@ -85,8 +86,9 @@ impl Session {
             }
             return;
         }
-        let old = std::mem::replace(self, Self::start(sign_in, unmonitored, user, policy, now));
+        let mut old = std::mem::replace(self, Self::start(sign_in, unmonitored, user, policy, now));
         // Old batches, reports and sign-ins must stay old.
+        self.follow(&mut old);
         self.ledger = old.ledger;
         self.round = old.round;
         self.denied_at = old.denied_at;
@@ -180,6 +182,7 @@ impl Session {
         self.active_at = now;
         self.trust = Trust::granted(step_up.at);
         self.tallies.clear();
+        self.screening.counts.clear();
         Ok(())
     }
 

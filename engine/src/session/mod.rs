@@ -8,6 +8,7 @@ mod key;
 mod learning;
 mod ledger;
 mod lifecycle;
+mod screening;
 mod shadow;
 mod telemetry;
 #[cfg(test)]
@@ -24,10 +25,11 @@ pub use self::{
     learning::Quota,
     ledger::{Moment, Stamp, Timing},
     lifecycle::{History, StepUp},
+    screening::Screened,
     telemetry::Arrival,
     verdict::{Tally, Verdict},
 };
-use self::{learning::Learning, ledger::Ledger, shadow::Shadow};
+use self::{learning::Learning, ledger::Ledger, screening::Screening, shadow::Shadow};
 use crate::{ids::DeviceId, modality::Modality, policy::Policy, time::Time, trust::Trust};
 
 /// Everything that a verdict depends on.
@@ -62,6 +64,8 @@ pub struct Session {
     tallies: BTreeMap<Modality, Tally>,
     ledger: Ledger,
     learning: Learning,
+    #[serde(default)]
+    screening: Screening,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -91,6 +95,9 @@ enum Suspicion {
     ProfileMismatch,
     UnapprovedDevice,
     SuspectDevice,
+    ReplayedBehaviour,
+    ScriptedTouches,
+    NoHand,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -148,6 +148,9 @@ impl From<Suspicion> for Reason {
             Suspicion::ProfileMismatch => Self::ProfileMismatch,
             Suspicion::UnapprovedDevice => Self::UnapprovedDevice,
             Suspicion::SuspectDevice => Self::SuspectDevice,
+            Suspicion::ReplayedBehaviour => Self::ReplayedBehaviour,
+            Suspicion::ScriptedTouches => Self::ScriptedTouches,
+            Suspicion::NoHand => Self::NoHand,
         }
     }
 }

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::{Context, Outcome, Sample, Tracker};
 use crate::{
-    scoring::{Evidence, Lesson},
+    modality::Modality,
+    scoring::{Evidence, Lesson, Warrant},
     session::{Moment, Quota, Session},
 };
 
@@ -12,6 +13,16 @@ use crate::{
 const UNWEIGHTED_WAIT: Duration = Duration::from_secs(20);
 
 impl Tracker {
+    /// What speaks for the holder being the owner, as of the latest window of `modality`.
+    pub fn warrant(&self, session: &Session, modality: Modality) -> Warrant {
+        match self.scorer.recognises(modality) {
+            None => Warrant::Firm,
+            Some(_) if !session.teaches_profile() => Warrant::Weak,
+            Some(true) if !session.is_quarantined() => Warrant::Firm,
+            Some(_) => Warrant::Disputed,
+        }
+    }
+
     /// Returns the window, this or an earlier one, that `candidate` confirms as the owner's.
     pub(super) fn confirm(
         &mut self,

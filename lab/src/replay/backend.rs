@@ -6,8 +6,8 @@ use stillyou::{
     local::LocalServer,
 };
 use stillyou_proto::v1::{
-    Authentication, CheckRequest, Decision, EndRequest, GetCountersRequest, Level, ReportStepUpRequest,
-    StartRequest, StepUpOutcome, UnlearnSessionRequest,
+    Authentication, CheckRequest, Decision, EndRequest, GetCountersRequest, LabelFraudRequest, Level,
+    ReportStepUpRequest, StartRequest, StepUpOutcome,
 };
 
 /// A user and one of their sessions.
@@ -63,7 +63,7 @@ impl Backend<'_> {
     }
 
     pub async fn unlearn(&self, Ids { user_id, session_id }: Ids) -> Result<()> {
-        self.server.admin().unlearn_session(UnlearnSessionRequest { user_id, session_id }).await?;
+        self.server.admin().label_fraud(LabelFraudRequest { user_id, session_id }).await?;
         Ok(())
     }
 

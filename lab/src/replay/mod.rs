@@ -17,7 +17,7 @@ use stillyou::{
     clock::Clock,
     local::{LocalServer, Options},
 };
-use stillyou_engine::bundle::Bundle;
+use stillyou_engine::{bundle::Bundle, policy::Policy, screening::Signal};
 
 use self::{backend::Backend, report::Report};
 use crate::{
@@ -63,8 +63,12 @@ pub(crate) async fn replay(set: &Path, setup: &Setup) -> Result<Report> {
 
 /// Enrols the people on a private server with this bundle, and plays the trials to it.
 pub(crate) async fn serve(bundle: Bundle, people: &[Person], trials: &[Trial<'_>]) -> Result<Report> {
-    let (clock, bundle) = (Clock::manual(), Some(bundle));
-    let server = LocalServer::start(Options { clock: clock.clone(), bundle, ..Options::default() }).await?;
+    let mut policy = Policy::new(bundle.thresholds());
+    // Every trial of a session begins with the same recording.
+    policy.signals.retain(|signal| *signal != Signal::Replay);
+    let (clock, bundle, policy) = (Clock::manual(), Some(bundle), Some(policy));
+    let server =
+        LocalServer::start(Options { clock: clock.clone(), bundle, policy, ..Options::default() }).await?;
     let backend = Backend { server: &server, clock };
     let played = async {
         let outcomes = stage::play(&backend, people, trials).await?;

@@ -4,10 +4,10 @@ use futures_util::stream::{self, BoxStream, StreamExt};
 use stillyou_engine::ids::{SessionKey, UserId};
 use stillyou_proto::v1::{
     EraseUserRequest, EraseUserResponse, ExplainSessionRequest, ExplainSessionResponse, ExportUserRequest,
-    ExportUserResponse, GetCountersRequest, GetCountersResponse, ListAuditEntriesRequest,
-    ListAuditEntriesResponse, ListSessionsRequest, ListSessionsResponse, ResetProfileRequest,
-    ResetProfileResponse, RevokeSessionRequest, RevokeSessionResponse, UnlearnSessionRequest,
-    UnlearnSessionResponse, admin_service_server::AdminService,
+    ExportUserResponse, GetCountersRequest, GetCountersResponse, LabelFraudRequest, LabelFraudResponse,
+    ListAuditEntriesRequest, ListAuditEntriesResponse, ListSessionsRequest, ListSessionsResponse,
+    ResetProfileRequest, ResetProfileResponse, RevokeSessionRequest, RevokeSessionResponse,
+    admin_service_server::AdminService,
 };
 use tonic::{Request, Response, Status};
 
@@ -49,13 +49,13 @@ impl AdminService for Doors {
         .await
     }
 
-    async fn unlearn_session(
+    async fn label_fraud(
         &self,
-        request: Request<UnlearnSessionRequest>,
-    ) -> Result<Response<UnlearnSessionResponse>, Status> {
+        request: Request<LabelFraudRequest>,
+    ) -> Result<Response<LabelFraudResponse>, Status> {
         self.serve(Role::Admin, request, async |request| {
             let key = SessionKey::new(request.user_id, request.session_id)?;
-            Ok(UnlearnSessionResponse { samples: self.authority.unlearn(&key).await? })
+            Ok(LabelFraudResponse { samples: self.authority.label_fraud(&key).await? })
         })
         .await
     }

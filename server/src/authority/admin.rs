@@ -56,8 +56,8 @@ impl Authority {
         self.apply(key, Session::revoke).await.map(drop)
     }
 
-    /// Takes a session out of the profile, and says how many samples that deleted.
-    pub async fn unlearn(&self, key: &SessionKey) -> Result<u64, Refusal> {
+    /// Labels a session as fraud, which deletes its samples for good, and says how many there were.
+    pub async fn label_fraud(&self, key: &SessionKey) -> Result<u64, Refusal> {
         let mut lock = self.store.lock(key.user()).await?.ok_or(Refusal::UnknownSession)?;
         let current = lock.current_sessions().await?;
         let ids: Vec<_> = current.iter().map(String::as_str).chain([key.session()]).collect();
@@ -67,12 +67,12 @@ impl Authority {
         let samples = lock.unlearn(key).await?;
         lock.record(&Receipt { at: self.clock.now(), kind: Erased::Session, subject }).await?;
         // A new version makes whichever replica holds a device's current session reload its profile.
-        let bar = |each: &SessionKey, state: &mut Session| {
+        let label = |each: &SessionKey, state: &mut Session| {
             if each == key {
-                state.bar_learning();
+                state.label_fraud();
             }
         };
-        self.commit_each(lock, &rows, bar).await?;
+        self.commit_each(lock, &rows, label).await?;
         Ok(samples)
     }
 
@@ -83,6 +83,7 @@ impl Authority {
             start_time: Some(timestamp(row.state.started_at())),
             device_id: row.state.device().map(|device| device.0.clone()).unwrap_or_default(),
             verdict: Some(self.verdict(row)),
+            fraud: row.state.is_fraud(),
         }
     }
 }

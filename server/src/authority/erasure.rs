@@ -26,6 +26,7 @@ impl Authority {
         let receipt = self.record(&mut lock, Erased::Consent).await?;
         // An unmonitored session cannot idle, so marking one that has would bring it back.
         let stop = |_: &_, state: &mut Session| {
+            state.forget_prints();
             if state.is_running(&rules.policy, now) { state.stop_monitoring() } else { state.bar_learning() }
         };
         self.commit_each(lock, &rows, stop).await?;

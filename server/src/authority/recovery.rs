@@ -54,7 +54,7 @@ impl Authority {
             (Erased::Session, _) => {
                 let Some(handle) = reference::session(subject) else { return Ok(false) };
                 let Some(row) = self.store.session_by_handle(handle).await? else { return Ok(false) };
-                self.unlearn(&row.key).await?;
+                self.label_fraud(&row.key).await?;
             }
             (Erased::Key, _) => return self.store.delete_api_key_by_hash(subject).await,
             (_, None) => return Ok(false),

@@ -63,7 +63,7 @@ enum Audited {
     /// List, show, export, reset and erase users
     #[command(subcommand)]
     Users(users::Users),
-    /// List, explain, revoke and unlearn sessions
+    /// List, explain, revoke and label sessions
     #[command(subcommand)]
     Sessions(sessions::Sessions),
     /// Write the stored samples, decrypted and under pseudonyms, as a set of recordings for the lab

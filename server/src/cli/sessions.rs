@@ -24,8 +24,8 @@ pub(super) enum Sessions {
     },
     /// Deny a session; the user needs a newer sign-in, and the device approval again
     Revoke(Named),
-    /// Take a session's samples out of the profile
-    Unlearn(Named),
+    /// Label a session as fraud, which deletes its samples for good; it does not revoke the session
+    LabelFraud(Named),
 }
 
 #[derive(clap::Args)]
@@ -45,9 +45,9 @@ impl Sessions {
                 authority.revoke(&SessionKey::new(user, session)?).await?;
                 output::line("Revoked.")
             }
-            Self::Unlearn(Named { user, session }) => {
-                let samples = authority.unlearn(&SessionKey::new(user, session)?).await?;
-                output::line(format!("Deleted {samples} samples."))
+            Self::LabelFraud(Named { user, session }) => {
+                let samples = authority.label_fraud(&SessionKey::new(user, session)?).await?;
+                output::line(format!("Labelled as fraud. Deleted {samples} samples."))
             }
         }
     }
@@ -64,10 +64,11 @@ fn list(sessions: impl IntoIterator<Item = SessionSummary>) -> Result<()> {
             verdict.reasons().map(|reason| word(reason.as_str_name())).collect::<Vec<_>>().join(", "),
             format!("{:.2}", verdict.trust),
             verdict.reference,
+            if session.fraud { "fraud" } else { "" }.to_owned(),
         ]
     });
     output::table(
-        ["USER", "SESSION", "STARTED", "VERDICT", "REASON", "TRUST", "REFERENCE"],
+        ["USER", "SESSION", "STARTED", "VERDICT", "REASON", "TRUST", "REFERENCE", "LABEL"],
         rows,
         "No sessions.",
     )

@@ -241,6 +241,7 @@ fn environment() -> Environment {
         "face.deviation",
         "policy.approve_device_methods",
         "policy.teach_profile_methods",
+        "policy.signals",
         "identity_provider.step_up_acr",
     ]
     .into_iter()

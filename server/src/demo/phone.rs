@@ -57,6 +57,11 @@ impl Person {
     pub fn thief() -> Self {
         Self { seed: 2, hand: Hand::LEFT_DRAG, gait: Gait::heavy(), fingers: Fingers::SLOW }
     }
+
+    /// This person, with swipes that have gone `share` of the way to `other`'s.
+    pub fn swiping_towards(self, other: &Self, share: f32) -> Self {
+        Self { hand: self.hand.towards(&other.hand, share), ..self }
+    }
 }
 
 /// What the person does with the phone.

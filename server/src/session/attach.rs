@@ -109,6 +109,7 @@ impl Phones {
             {
                 let mut ended = previous.state.clone();
                 ended.replace();
+                state.follow(&mut ended);
                 changes.push(Change::new(previous, ended, policy, now));
             }
             let joined = DeviceRow {

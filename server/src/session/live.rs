@@ -7,7 +7,8 @@ use stillyou_engine::{
     bundle::Bundle,
     ids::SessionKey,
     modality::{Modality, face::FacePrint},
-    session::{Arrival, Session, Stamp},
+    screening::{Clues, Inspector, Memory},
+    session::{Arrival, Screened, Session, Stamp},
     time::Time,
     tracker::{Context, Embedded, Outcome, Tracker},
     window::{Window, Windower},
@@ -36,21 +37,24 @@ const CHECKPOINT_EVERY: Duration = Duration::from_mins(1);
 /// How often a batch may lose the race for its session before the phone is told to retry.
 const ATTEMPTS: usize = 8;
 
-/// `row` and `tracker` change only after a commit, so a batch that fails or is abandoned leaves no trace.
+/// `row`, `tracker` and `memory` change only after a commit, so a batch that fails leaves no trace.
 pub(super) struct Live {
     row: SessionRow,
     user_key: UserKey,
     profile: LoadedProfile,
     tracker: Tracker,
+    memory: Memory,
     checkpointed_at: Time,
     windower: Windower,
+    inspector: Inspector,
     /// The last batch that `windower` took.
     windowed: Option<Stamp>,
 }
 
-/// What the networks made of a batch.
+/// What the networks and the inspector made of a batch.
 struct Encoded {
     windows: Vec<Embedded>,
+    clues: Clues,
     /// With its time on the phone's clock.
     face: Option<(i64, FacePrint)>,
 }
@@ -73,11 +77,13 @@ impl Live {
         };
         Ok(Self {
             profile: LoadedProfile::load(lane, &row, device, &user_key).await?,
+            memory: lane.store.memory(key.user(), device.key.id()).await?,
             row,
             user_key,
             tracker,
             checkpointed_at: lane.authority.clock.now(),
             windower: Windower::default(),
+            inspector: Inspector::default(),
             windowed: None,
         })
     }
@@ -106,11 +112,9 @@ impl Live {
             let arrival = arrival?;
             if encoded.is_none() && matches!(arrival, Arrival::Counted(_)) {
                 let face = self.embed_face(lane, batch, now).await?;
-                let windows = lane
-                    .encoders
-                    .embed(self.cut(stamp, batch, device, lane.encoders.bundle()), &device.phone)
-                    .await?;
-                encoded = Some(Encoded { windows, face });
+                let (windows, clues) = self.cut(stamp, batch, device, lane.encoders.bundle());
+                let windows = lane.encoders.embed(windows, &device.phone).await?;
+                encoded = Some(Encoded { windows, clues, face });
             }
             if self.commit(lane, device, state, arrival, encoded.as_ref(), now).await? {
                 return Ok(self.ack(lane, stamp, arrival));
@@ -134,20 +138,24 @@ impl Live {
         }
     }
 
-    /// Cuts the windows that a batch completes. None spans a gap, a boot or a straggler.
-    fn cut(&mut self, stamp: Stamp, batch: &Batch, device: &Device, bundle: &Bundle) -> Vec<Window> {
+    /// Cuts the windows that a batch completes, with its clues. None spans a gap, a boot or a straggler.
+    fn cut(&mut self, stamp: Stamp, batch: &Batch, device: &Device, bundle: &Bundle) -> (Vec<Window>, Clues) {
         let fresh = || Windower::new(bundle.encoder(Modality::Burst).is_some());
         let mut straggler;
-        let windower = if stamp.sequence < self.row.state.next_sequence() {
+        let (windower, inspector) = if stamp.sequence < self.row.state.next_sequence() {
             straggler = fresh();
-            &mut straggler
+            (&mut straggler, &mut Inspector::default())
         } else {
             if !self.windowed.replace(stamp).is_some_and(|previous| stamp.follows(previous)) {
                 self.windower = fresh();
+                self.inspector = Inspector::default();
             }
-            &mut self.windower
+            (&mut self.windower, &mut self.inspector)
         };
-        batch.events.as_ref().map(|events| windower.extend(events, &device.phone)).unwrap_or_default()
+        let Some(events) = &batch.events else { return Default::default() };
+        let windows = windower.extend(events, &device.phone);
+        let clues = inspector.inspect(events, &windows);
+        (windows, clues)
     }
 
     /// Returns false if another writer came first.
@@ -164,7 +172,13 @@ impl Live {
         let (bundle, policy) = (lane.encoders.bundle(), &rules.policy);
         let mut scored = Scored::default();
         let mut next_tracker = None;
-        if let (Arrival::Counted(timing), Some(Encoded { windows, face })) = (arrival, encoded)
+        let screened = match (arrival, encoded) {
+            (Arrival::Counted(timing), Some(encoded)) => {
+                Some(state.screen(&encoded.clues, &self.memory, timing, policy, now))
+            }
+            _ => None,
+        };
+        if let (&Some(Screened { timing, .. }), Some(Encoded { windows, face, .. })) = (&screened, encoded)
             && (!windows.is_empty() || face.is_some())
         {
             let tracker = next_tracker.insert(self.tracker.clone());
@@ -183,14 +197,29 @@ impl Live {
             }
             let Outcome { evidence, samples, face, retract_from, precious } = outcome;
             lane.authority.metrics.scored(&evidence);
-            let samples = samples.iter().map(|confirmed| sample::seal(confirmed, device, &self.user_key));
+            let samples = samples.iter().map(|confirmed| {
+                sample::seal(
+                    confirmed,
+                    tracker.warrant(&state, confirmed.window.modality),
+                    device,
+                    &self.user_key,
+                )
+            });
             let samples = samples.chain(face.map(|face| sample::seal_face(face, device, &self.user_key)));
             let due = precious || now >= self.checkpointed_at + CHECKPOINT_EVERY;
             let checkpoint =
                 if due { Some((bundle.revision().to_owned(), self.seal(tracker)?)) } else { None };
-            scored =
-                Scored { evidence, samples: samples.collect::<Result<_, _>>()?, retract_from, checkpoint };
+            scored = Scored {
+                evidence,
+                samples: samples.collect::<Result<_, _>>()?,
+                retract_from,
+                checkpoint,
+                memory: None,
+            };
         }
+        let (raised, memory) = screened.map_or((None, None), |screened| (screened.raised, screened.memory));
+        scored.retract_from = scored.retract_from.or(raised.map(|(_, from)| from));
+        scored.memory = memory.as_ref().map(Memory::to_bytes);
         let checkpointed_at = if scored.checkpoint.is_some() { now } else { self.checkpointed_at };
         let change = Change::new(&self.row, state, policy, now).with(scored);
         let Some(row) = lane.store.commit(change).await? else { return Ok(false) };
@@ -199,6 +228,9 @@ impl Live {
         }
         self.row = row;
         self.checkpointed_at = checkpointed_at;
+        if let Some(memory) = memory {
+            self.memory = memory;
+        }
         if let Some(tracker) = next_tracker {
             self.tracker = tracker;
         }
@@ -218,6 +250,7 @@ impl Live {
         if row.handle == self.row.handle && row.state.next_sequence() == self.row.state.next_sequence() {
             // No other replica has scored a batch, so ours is still the best tracker there is.
             self.profile.refresh(lane, &row, device, &self.user_key).await?;
+            self.memory = lane.store.memory(row.key.user(), device.key.id()).await?;
             self.row = row;
         } else {
             *self = Self::around(lane, row, device).await?;

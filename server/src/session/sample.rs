@@ -5,6 +5,7 @@ use prost::Message;
 use stillyou_engine::{
     ids::DeviceId,
     modality::{Modality, face::FacePrint},
+    scoring::Warrant,
     tracker::{FaceSample, Sample},
     window::{PackedWindow, Window},
 };
@@ -32,24 +33,55 @@ struct Stored {
     events: Vec<u8>,
     #[prost(message, required, tag = "6")]
     phone: Phone,
+    /// A place in `WARRANTS`.
+    #[prost(uint32, tag = "7")]
+    warrant: u32,
 }
 
-pub(super) fn seal(sample: &Sample, device: &Device, user_key: &UserKey) -> Result<NewSample> {
+const WARRANTS: [Warrant; 3] = [Warrant::Firm, Warrant::Weak, Warrant::Disputed];
+
+pub(super) fn seal(
+    sample: &Sample,
+    warrant: Warrant,
+    device: &Device,
+    user_key: &UserKey,
+) -> Result<NewSample> {
     let PackedWindow { modality, start_us, end_us, pause_us, ref events } = sample.window;
     let (events, phone) = (events.to_vec(), device.phone.clone());
-    let stored =
-        Stored { modality: v1::Modality::from(modality).into(), start_us, end_us, pause_us, events, phone };
+    let warrant = WARRANTS.iter().take_while(|other| **other != warrant).count() as u32;
+    let stored = Stored {
+        modality: v1::Modality::from(modality).into(),
+        start_us,
+        end_us,
+        pause_us,
+        events,
+        phone,
+        warrant,
+    };
     let sealed = user_key.seal(Content::Sample(device.key.id()), stored.encode_to_vec())?;
     Ok(NewSample { modality, captured_at: sample.captured_at, usable_at: sample.usable_at, sealed })
 }
 
 /// The window, and the hardware as it was described then.
 pub fn open(sealed: Vec<u8>, device: &DeviceId, user_key: &UserKey) -> Result<(Window, Phone)> {
+    open_with_warrant(sealed, device, user_key).map(|(window, phone, _)| (window, phone))
+}
+
+pub(super) fn open_with_warrant(
+    sealed: Vec<u8>,
+    device: &DeviceId,
+    user_key: &UserKey,
+) -> Result<(Window, Phone, Warrant)> {
     let stored = Stored::decode(user_key.open(Content::Sample(device), sealed)?.as_slice())?;
     let modality = Modality::ALL.into_iter().find(|known| v1::Modality::from(*known) == stored.modality());
     let modality = modality.context("a sample is of a modality that this binary does not know")?;
+    let warrant = *WARRANTS.get(stored.warrant as usize).context("a sample has an unknown warrant")?;
     let Stored { start_us, end_us, pause_us, events, phone, .. } = stored;
-    Ok((Window { modality, start_us, end_us, pause_us, events: Events::decode(events.as_slice())? }, phone))
+    Ok((
+        Window { modality, start_us, end_us, pause_us, events: Events::decode(events.as_slice())? },
+        phone,
+        warrant,
+    ))
 }
 
 /// A face is stored as its embedding alone, so it serves only the model that made it.

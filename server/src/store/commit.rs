@@ -43,6 +43,8 @@ pub struct Scored {
     pub retract_from: Option<Time>,
     /// The bundle's revision and the sealed tracker.
     pub checkpoint: Option<(String, Vec<u8>)>,
+    /// The device's memory of prints, if it has changed.
+    pub memory: Option<Vec<u8>>,
 }
 
 /// A sample to insert.
@@ -107,12 +109,13 @@ impl Change {
     }
 
     fn fits_one_statement(&self) -> bool {
-        let Scored { evidence: _, samples, retract_from, checkpoint } = &self.scored;
+        let Scored { evidence: _, samples, retract_from, checkpoint, memory } = &self.scored;
         self.entries.is_empty()
             && self.standing.is_none()
             && samples.is_empty()
             && retract_from.is_none()
             && checkpoint.is_none()
+            && memory.is_none()
     }
 }
 
@@ -145,6 +148,7 @@ pub(super) async fn write(transaction: &mut PgConnection, changes: &[Change]) ->
     let winners: Vec<_> =
         changes.iter().zip(&won).filter(|(_, won)| **won).map(|(change, _)| change).collect();
     devices::write_standings(transaction, &winners).await?;
+    devices::write_memories(transaction, &winners).await?;
     models::write(transaction, &winners).await?;
     verdict_log::append(transaction, &winners).await?;
     Ok(won)

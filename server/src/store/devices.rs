@@ -5,12 +5,13 @@ use prost::Message;
 use sqlx::{PgConnection, types::Json};
 use stillyou_engine::{
     ids::{DeviceId, SessionKey, UserId},
+    screening::Memory,
     session::Standing,
     time::Time,
 };
 use stillyou_proto::v1::Phone;
 
-use super::{Change, Store, UserLock, timestamp::At};
+use super::{Change, Store, UserLock, column, timestamp::At};
 use crate::{attestation::Proof, refusal::Refusal};
 
 /// A stored device.
@@ -91,7 +92,36 @@ pub(super) async fn write_standings(
     Ok(())
 }
 
+pub(super) async fn write_memories(
+    transaction: &mut PgConnection,
+    changes: &[&Change],
+) -> Result<(), Refusal> {
+    let changes: Vec<_> = changes.iter().filter(|change| change.scored.memory.is_some()).collect();
+    if changes.is_empty() {
+        return Ok(());
+    }
+    sqlx::query(
+        "UPDATE devices d SET prints = n.prints
+         FROM unnest($1::text[], $2::text[], $3::bytea[]) AS n (user_id, device_id, prints)
+         WHERE d.user_id = n.user_id AND d.device_id = n.device_id",
+    )
+    .bind(column(&changes, |change| change.user()))
+    .bind(column(&changes, |change| change.row.state.device().map(|device| device.0.as_str())))
+    .bind(column(&changes, |change| change.scored.memory.as_deref()))
+    .execute(transaction)
+    .await?;
+    Ok(())
+}
+
 impl Store {
+    /// What a device has sent before.
+    pub async fn memory(&self, user: &UserId, device: &DeviceId) -> Result<Memory, Refusal> {
+        let query = sqlx::query_scalar("SELECT prints FROM devices WHERE user_id = $1 AND device_id = $2");
+        let prints: Option<Option<Vec<u8>>> =
+            query.bind(user.as_str()).bind(&device.0).fetch_optional(&self.pool).await?;
+        Ok(Memory::from_bytes(&prints.flatten().unwrap_or_default()))
+    }
+
     /// One device.
     pub async fn device(&self, user: &UserId, device: &DeviceId) -> Result<Option<DeviceRow>, Refusal> {
         Ok(select(&mut *self.pool.acquire().await?, user, Some(device)).await?.pop())

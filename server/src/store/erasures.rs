@@ -46,7 +46,10 @@ impl UserLock {
     pub async fn erase_biometrics(&mut self) -> Result<(), Refusal> {
         self.run(&PROFILE).await?;
         let prints = "UPDATE devices SET prints = NULL WHERE user_id = $1";
-        self.run(&["DELETE FROM checkpoints WHERE user_id = $1", prints, EVIDENCE]).await
+        // An ended session keeps its newest prints for the device's next one.
+        let unfiled = "UPDATE sessions SET state = (state::jsonb #- '{screening,unfiled}')::json
+                       WHERE user_id = $1 AND state #> '{screening,unfiled}' IS NOT NULL";
+        self.run(&["DELETE FROM checkpoints WHERE user_id = $1", prints, unfiled, EVIDENCE]).await
     }
 
     /// Records that consent was withdrawn at a time, or that it stands.

@@ -65,6 +65,20 @@ impl Hand {
         }
     }
 
+    pub fn towards(&self, other: &Self, share: f32) -> Self {
+        let blend = |of: fn(&Self) -> f32| of(self) + share * (of(other) - of(self));
+        Self {
+            start: [blend(|hand| hand.start[0]), blend(|hand| hand.start[1])],
+            length: blend(|hand| hand.length),
+            lean: blend(|hand| hand.lean),
+            bow: blend(|hand| hand.bow),
+            seconds: blend(|hand| hand.seconds),
+            snap: blend(|hand| hand.snap),
+            pressure: blend(|hand| hand.pressure),
+            size: blend(|hand| hand.size),
+        }
+    }
+
     /// One swipe, somewhere in the second that begins at `second_us`.
     pub fn swipe(&self, second_us: i64, rng: &mut StdRng) -> Touches {
         let this = self.vary(rng);
