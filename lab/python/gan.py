@@ -79,10 +79,8 @@ def main() -> None:
     torch.manual_seed(arguments.seed)
     steps = 10 if arguments.quick else 400
     crowds = [[torch.tensor(rows) for rows in crowd] for crowd in json.loads(arguments.crowds.read_text())]
-    forged = [
-        forge(crowd, arguments.count, steps).double().round(decimals=6) if crowd else [] for crowd in crowds
-    ]
-    sys.stdout.write(json.dumps([[rows.tolist() for rows in crowd] for crowd in forged]))
+    forged = [forge(crowd, arguments.count, steps).double().round(decimals=6).tolist() for crowd in crowds]
+    sys.stdout.write(json.dumps(forged))
 
 
 if __name__ == "__main__":
