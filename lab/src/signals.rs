@@ -4,7 +4,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     io::{self, Write},
     path::PathBuf,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Result, ensure};
@@ -58,6 +58,9 @@ struct Report {
     /// Replays that gave the signal anything to judge.
     replays: u32,
     replays_caught: u32,
+    /// What screening a batch took.
+    #[serde(skip)]
+    costs: Vec<Duration>,
 }
 
 /// Runs the command.
@@ -74,6 +77,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         }
     }
     ensure!(report.sessions > 0, "the sets hold no session of this --split");
+    report.costs.sort_unstable();
+    if let [Some(median), Some(slow)] = [50, 99].map(|rank| report.costs.get(report.costs.len() * rank / 100))
+    {
+        eprintln!("screening a batch took {median:.1?} at the median, and {slow:.1?} at the 99th percentile");
+    }
     let text = if arguments.json { serde_json::to_string(&report)? } else { report.table() };
     Ok(writeln!(io::stdout(), "{text}")?)
 }
@@ -82,8 +90,9 @@ impl Report {
     fn add_person(&mut self, sessions: &[Recording], policy: &Policy) -> Result<()> {
         let mut device = Device::default();
         for recording in sessions {
-            let Played { judged, raised } = device.play(recording, 0, usize::MAX, policy)?;
+            let Played { judged, raised, costs } = device.play(recording, 0, usize::MAX, policy)?;
             self.sessions += 1;
+            self.costs.extend(costs);
             judged.into_iter().for_each(|signal| *self.judged.entry(signal).or_default() += 1);
             for signal in raised {
                 eprintln!("{signal:?} in session {} of {}", recording.session, recording.user);
@@ -91,7 +100,7 @@ impl Report {
             }
         }
         if let Some(last) = sessions.last() {
-            let Played { judged, raised } = device.play(last, SHIFT_US, REPLAYED, policy)?;
+            let Played { judged, raised, .. } = device.play(last, SHIFT_US, REPLAYED, policy)?;
             self.replays += u32::from(judged.contains(&Signal::Replay));
             self.replays_caught += u32::from(raised.contains(&Signal::Replay));
         }
@@ -122,6 +131,7 @@ struct Device {
 struct Played {
     judged: BTreeSet<Signal>,
     raised: BTreeSet<Signal>,
+    costs: Vec<Duration>,
 }
 
 impl Device {
@@ -148,9 +158,11 @@ impl Device {
             let stamp = Stamp { sequence, boot: 0, digest: 0, clock_us: now.0, touched };
             let Arrival::Counted(timing) = session.receive(stamp, policy, now)? else { continue };
 
-            let clues = inspector.inspect(&events, &windower.extend(&events, &recording.phone));
-            played.judged.extend(policy.signals.iter().filter(|signal| clues.bear_on(**signal)));
+            let (windows, began) = (windower.extend(&events, &recording.phone), Instant::now());
+            let clues = inspector.inspect(&events, &windows);
             let screened = session.screen(&clues, &self.memory, timing, policy, now);
+            played.costs.push(began.elapsed());
+            played.judged.extend(policy.signals.iter().filter(|signal| clues.bear_on(**signal)));
             if let Some(memory) = screened.memory {
                 self.memory = memory;
             }
