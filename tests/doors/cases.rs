@@ -75,8 +75,10 @@ async fn every_door_gives_the_same_decision() {
         batch.push(evaluation(&token, method, path));
         one_by_one.push(answer);
     }
-    assert_eq!(
-        site.authzen("evaluations", json!({ "evaluations": batch })).await.1,
-        json!({ "evaluations": one_by_one })
-    );
+    let mut together = site.authzen("evaluations", json!({ "evaluations": batch })).await.1;
+    // A reference holds the session's version, which the sweeper may have moved meanwhile.
+    for answer in together["evaluations"].as_array_mut().unwrap().iter_mut().chain(&mut one_by_one) {
+        answer["context"]["reference"].take();
+    }
+    assert_eq!(together, json!({ "evaluations": one_by_one }));
 }
