@@ -1,6 +1,6 @@
 //! Tickets, resuming, and batches that come twice, late or out of order.
 
-use stillyou::demo::phone::{Activity, Person};
+use stillyou::demo::phone::{Activity, Person, SimulatedPhone};
 use stillyou_proto::v1::{Decision::*, *};
 use tonic::Code;
 
@@ -50,7 +50,8 @@ async fn a_newer_sign_in_can_move_a_session_to_a_reinstalled_app() {
 async fn the_key_alone_resumes_after_a_reboot() {
     let world = World::new().await;
     let before = Handset::in_use(&world, "s").await;
-    let mut after = Handset { signer: before.signer, boot_id: vec![2], ..Handset::new() };
+    let phone = SimulatedPhone::with_seed(Person::owner(), 2);
+    let mut after = Handset { signer: before.signer, boot_id: vec![2], phone, ..Handset::new() };
     world.clock.advance(MINUTE);
     assert_eq!(after.attach(&world, "").await.unwrap(), before.joined);
     let windows = world.check("s").await.evidence_windows;

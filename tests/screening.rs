@@ -183,8 +183,8 @@ async fn a_held_key_and_a_resent_batch_are_no_replay_and_a_secret_leaves_no_prin
 }
 
 #[tokio::test]
-async fn ruled_swipes_and_timed_taps_are_scripted() {
-    let world = World::new().await;
+async fn ruled_swipes_and_timed_taps_are_scripted_and_never_denied() {
+    let world = World::with(|config| config.policy.deny_after_use = 5 * SECOND).await;
     let edits: [fn(&mut Events, i64); 2] = [ruled_swipe, timed_taps];
     for ((session, activity), edit) in [("swipes", Swiping), ("taps", Tapping)].into_iter().zip(edits) {
         let mut handset = unscored(&world, session).await;

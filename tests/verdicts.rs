@@ -68,11 +68,11 @@ async fn good_evidence_clears_a_stale_challenge() {
 async fn unscorable_telemetry_goes_stale_never_escalates_and_yields_to_a_step_up() {
     let world = World::with(|config| config.policy.deny_after_use = 10 * SECOND).await;
     let mut handset = Handset::signed_in(&world, "s").await;
-    for _ in 0..60 {
+    for tap in 0..60 {
         handset.sleep(&world, 20 * SECOND);
         let mut batch = handset.second(&world, Activity::Resting);
         batch.events.get_or_insert_default().touches = Some(Touches {
-            time_us: vec![batch.clock_us - 50_000, batch.clock_us],
+            time_us: vec![batch.clock_us - 50_000 - 7919 * tap, batch.clock_us],
             pointer: vec![0; 2],
             action: vec![TouchAction::Down.into(), TouchAction::Up.into()],
             x_px: vec![100.0; 2],

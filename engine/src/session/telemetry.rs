@@ -54,10 +54,15 @@ impl Session {
     }
 
     /// Every answer to the phone since the challenge opened has carried it, so it has been delivered,
-    /// unless the standard level is in shadow mode.
+    /// unless the standard level is in shadow mode. A signal's challenge never ends in a deny, since
+    /// assistive technology can raise one and then go on touching the screen.
     fn count_use(&mut self, policy: &Policy, now: Time) {
         if let Status::Challenged(challenge) = &mut self.status
             && policy.levels.standard.enforces(self.cohort)
+            && !matches!(
+                challenge.cause,
+                Suspicion::ReplayedBehaviour | Suspicion::ScriptedTouches | Suspicion::NoHand
+            )
         {
             challenge.used_us += micros(now.since(self.active_at).min(USE_PER_BATCH));
             if challenge.used_us >= micros(policy.deny_after_use) {
