@@ -14,7 +14,7 @@ use crate::{
     crypto::keyring::{Keyring, UserKey},
     recording_set::Row,
     refusal::Refusal,
-    session::{self, sample},
+    session::sample,
     wording::word,
 };
 
@@ -64,7 +64,7 @@ fn open(record: &Record, sealed: Vec<u8>, key: &UserKey) -> Result<Value> {
     let text = |column| record.get(column).and_then(Value::as_str).unwrap_or_default();
     let device = DeviceId(text("device_id").to_owned());
     if text("modality") == "face" {
-        let face = session::open_face(sealed, &device, key)?;
+        let face = sample::open_face(sealed, &device, key)?;
         return Ok(json!({ "model": face.model, "embedding": face.values }));
     }
     let (window, described) = sample::open(sealed, &device, key)?;

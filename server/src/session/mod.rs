@@ -125,12 +125,3 @@ impl Phones {
         self.held.run_pending_tasks();
     }
 }
-
-/// A stored face's embedding, for its user's export.
-pub fn open_face(
-    sealed: Vec<u8>,
-    device: &stillyou_engine::ids::DeviceId,
-    key: &crate::crypto::keyring::UserKey,
-) -> Result<stillyou_engine::modality::face::FacePrint> {
-    sample::open_face(sealed, device, key)
-}

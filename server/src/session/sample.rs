@@ -101,7 +101,8 @@ pub(super) fn seal_face(sample: FaceSample, device: &Device, user_key: &UserKey)
     Ok(NewSample { modality: Modality::Face, captured_at, usable_at, sealed })
 }
 
-pub(super) fn open_face(sealed: Vec<u8>, device: &DeviceId, user_key: &UserKey) -> Result<FacePrint> {
+/// The embedding, and the model that made it.
+pub fn open_face(sealed: Vec<u8>, device: &DeviceId, user_key: &UserKey) -> Result<FacePrint> {
     let StoredFace { model, values } =
         Message::decode(user_key.open(Content::Face(device), sealed)?.as_slice())?;
     Ok(FacePrint { model, values })
