@@ -2,17 +2,15 @@
 
 use std::{
     fs::{self, DirBuilder},
-    io::Write,
     net::SocketAddr,
     os::unix::fs::DirBuilderExt,
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
 use anyhow::{Context, Result};
 use stillyou_engine::bundle::Bundle;
-use tempfile::NamedTempFile;
 
-use super::{output, serve};
+use super::{output, private_file::PrivateFile, serve};
 use crate::{
     config::{Config, LogFormat},
     local::{self, LocalServer, Options, postgres::Postgres},
@@ -41,11 +39,12 @@ impl Dev {
         // These override the settings, so that `dev` never touches a production database.
         let key_file = folder.join("encryption.key");
         if !key_file.exists() {
-            write_private(&key_file, &local::new_encryption_key())?;
+            PrivateFile::prepare(&key_file, &local::new_encryption_key())?.put_in_place()?;
         }
         let url = postgres.url("postgres");
         let config_file = folder.join("stillyou.toml");
-        write_private(&config_file, &format!("database.url = {}\n", serde_json::to_string(&url)?))?;
+        let settings = format!("database.url = {}\n", serde_json::to_string(&url)?);
+        PrivateFile::prepare(&config_file, &settings)?.put_in_place()?;
         config.encryption = local::encryption(fs::read_to_string(key_file)?);
         config.database.url = Some(url.into());
         (config.listen, config.http_listen) = (self.listen, None);
@@ -68,13 +67,4 @@ impl Dev {
         stop.await;
         server.stop().await
     }
-}
-
-/// Writes a whole file that only its owner can read, or leaves it as it was.
-fn write_private(path: &Path, text: &str) -> Result<()> {
-    let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(path).with_context(|| format!("cannot write {}", path.display()))?;
-    Ok(())
 }

@@ -1,11 +1,11 @@
 //! `stillyou keys`.
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Result, ensure};
 use stillyou_engine::invalid::check_text;
 
-use super::output;
+use super::{output, private_file::PrivateFile};
 use crate::{
     api_key::{self, Role},
     authority::Authority,
@@ -21,6 +21,9 @@ pub(super) enum Keys {
         /// Which service it may call
         #[arg(long)]
         role: Role,
+        /// Write it to this file instead. If the file is there already, do nothing
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
     },
     /// List the keys' names and roles
     List,
@@ -46,12 +49,16 @@ impl Keys {
     pub(super) async fn run(self, authority: &Authority) -> Result<()> {
         let (store, now) = (&authority.store, authority.clock.now());
         match self {
-            Self::Create { name, role } => {
+            Self::Create { out: Some(file), .. } if file.is_file() => {
+                output::line(format!("{} is there already, so no key was made.", file.display()))
+            }
+            Self::Create { name, role, out } => {
                 check_text("name", &name)?;
                 let key = api_key::spell(&crypto::secret());
+                let file = out.as_deref().map(|file| PrivateFile::prepare(file, &key)).transpose()?;
                 let added = store.add_api_key(&name, role, &key, now).await?;
                 ensure!(added, "there is a key named {name:?} already; revoke it, or choose another name");
-                output::line(key)
+                file.map_or_else(|| output::line(key), PrivateFile::put_in_place)
             }
             Self::List => {
                 let rows = store.api_keys().await?.into_iter().map(|(name, role, at, overlap)| {

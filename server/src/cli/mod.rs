@@ -7,6 +7,7 @@ mod export;
 mod health;
 mod keys;
 mod output;
+mod private_file;
 mod records;
 mod recover;
 mod serve;

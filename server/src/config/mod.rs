@@ -1,23 +1,24 @@
 //! Settings, from a TOML file and `STILLYOU_*` variables. `docs/configuration.md` describes each.
 
 mod attestation;
+mod environment;
 mod federation;
 mod retention;
 
 use std::{
     collections::BTreeMap,
-    env,
     net::SocketAddr,
     num::{NonZeroU32, NonZeroUsize},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result};
-use config::{Environment, File, FileFormat, FileSourceFile};
+use config::{File, FileFormat, FileSourceFile};
 use secrecy::SecretString;
 use serde::Deserialize;
 use stillyou_engine::{bundle::Bundle, modality::face::Calibration, policy::Policy};
 
+use self::environment::environment;
 pub use self::{
     attestation::{AndroidApps, AppleApps, AttestationSettings},
     federation::{Claims, IdentityProvider, Receiver, SharedSignals},
@@ -168,7 +169,7 @@ impl Config {
     pub fn load(file: Option<&Path>) -> Result<(Self, Bundle)> {
         let files = Vec::from_iter(file.map(toml_file));
         let given =
-            config::Config::builder().add_source(files).add_source(environment()).build().context(BAD)?;
+            config::Config::builder().add_source(files).add_source(environment()?).build().context(BAD)?;
         let bundle = match given.get::<PathBuf>("bundle") {
             Ok(folder) => crate::bundle::from_folder(&folder)?,
             Err(_) => crate::bundle::shipped()?,
@@ -183,7 +184,7 @@ impl Config {
     pub(crate) fn reread(text: &str, bundle: &Bundle) -> Result<Self> {
         let file = File::from_str(text.trim_start_matches('\u{feff}'), FileFormat::Toml);
         Self::over_defaults(
-            config::Config::builder().add_source(file).add_source(environment()).build()?,
+            config::Config::builder().add_source(file).add_source(environment()?).build()?,
             bundle,
         )
     }
@@ -219,34 +220,6 @@ impl Config {
 
 fn toml_file(path: &Path) -> File<FileSourceFile, FileFormat> {
     File::from(path).format(FileFormat::Toml)
-}
-
-fn environment() -> Environment {
-    let variables = env::vars_os()
-        .filter(|(name, _)| name != FILE_VARIABLE)
-        .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
-    let environment = Environment::with_prefix("STILLYOU")
-        .source(Some(variables.collect()))
-        .prefix_separator("_")
-        .separator("__")
-        .try_parsing(true)
-        .list_separator(",");
-    let of_levels = ["low", "standard", "high"]
-        .map(|level| ["actions", "routes"].map(|list| format!("policy.levels.{level}.{list}")));
-    [
-        "attestation.android.packages",
-        "attestation.android.signing_certificates",
-        "attestation.apple.app_ids",
-        "face.mean",
-        "face.deviation",
-        "policy.approve_device_methods",
-        "policy.teach_profile_methods",
-        "policy.signals",
-        "identity_provider.step_up_acr",
-    ]
-    .into_iter()
-    .chain(of_levels.iter().flatten().map(String::as_str))
-    .fold(environment, Environment::with_list_parse_key)
 }
 
 const BAD: &str = "bad setting in the config file or a STILLYOU_* variable";

@@ -21,7 +21,7 @@ const REASONS: usize = 64;
 const MODALITIES: usize = 8;
 
 /// In log-odds. The bucket around zero keeps apart the windows that say nothing either way.
-const EVIDENCE_BUCKETS: [f64; 10] = [-4.0, -2.0, -1.0, -0.5, -0.1, 0.1, 0.5, 1.0, 2.0, 4.0];
+const EVIDENCE_BUCKETS: [f64; 12] = [-4.0, -1.0, -0.3, -0.1, -0.03, -0.001, 0.001, 0.03, 0.1, 0.3, 1.0, 4.0];
 const TRUST_BUCKETS: [f64; 8] = [0.1, 0.25, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98];
 
 /// The counters of verdicts and scores. Those of calls and queues are kept where they are measured.

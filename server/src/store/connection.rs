@@ -9,6 +9,7 @@ use sqlx::{
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 
+use super::schema;
 use crate::{config::Database, refusal::Refusal};
 
 /// The timeouts release a frozen replica's locks. The rest keeps each statement on one plan, by index,
@@ -47,9 +48,16 @@ pub(super) fn pool(options: &PgConnectOptions, connections: u32) -> PgPool {
         // The pool's own ping would wait for ever on a silent connection, and so lose its place.
         .after_release(|connection, _| Box::pin(ping(connection)))
         .after_connect(|connection, _| {
-            Box::pin(async { connection.execute(SESSION_SETTINGS).await.map(drop) })
+            Box::pin(async {
+                prepare(connection).await.map_err(|error| sqlx::Error::Configuration(error.into()))
+            })
         })
         .connect_lazy_with(options.clone())
+}
+
+async fn prepare(connection: &mut PgConnection) -> Result<()> {
+    connection.execute(SESSION_SETTINGS).await?;
+    schema::hold(connection).await
 }
 
 /// An error has the pool close the connection without another word to it.
@@ -75,7 +83,7 @@ impl Kept {
             return Ok(connection);
         }
         let mut connection = self.options.connect().await?;
-        connection.execute(SESSION_SETTINGS).await?;
+        prepare(&mut connection).await?;
         Ok(connection)
     }
 
