@@ -5,6 +5,7 @@
 mod checks;
 mod fleet;
 mod floor;
+pub mod ghz;
 mod history;
 mod issuer;
 mod meter;

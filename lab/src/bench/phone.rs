@@ -46,13 +46,21 @@ pub(super) struct Phone {
 
 impl Phone {
     pub(super) async fn connect(rig: &Rig, user: String, seed: u64) -> Result<Self> {
+        let channel = rig.grpc.connect().await.context("cannot connect; is `ulimit -n` high enough?")?;
+        Self::new(rig.backend.clone(), channel, user, seed)
+    }
+
+    pub(super) fn new(
+        backend: SessionServiceClient<Authorized>,
+        channel: Channel,
+        user: String,
+        seed: u64,
+    ) -> Result<Self> {
         Ok(Self {
             simulated: SimulatedPhone::with_seed(Person::owner(), seed),
             signer: SoftwareSigner::generate()?,
-            backend: rig.backend.clone(),
-            telemetry: TelemetryServiceClient::new(
-                rig.grpc.connect().await.context("cannot connect; is `ulimit -n` high enough?")?,
-            ),
+            backend,
+            telemetry: TelemetryServiceClient::new(channel),
             last: Batch { user_id: user, boot_id: vec![1], ..Batch::default() },
             ticket: String::new(),
             stream: None,
@@ -137,7 +145,7 @@ impl Phone {
         Ok(self.telemetry.push(PushRequest { batch }).await.map(drop)?)
     }
 
-    fn next_batch(&mut self, activity: Activity) -> Result<Option<Signed>> {
+    pub(super) fn next_batch(&mut self, activity: Activity) -> Result<Option<Signed>> {
         let events = Some(self.simulated.second(activity));
         self.last.sequence += 1;
         let batch = Batch { events, clock_us: self.simulated.clock_us(), ..self.last.clone() };
