@@ -34,8 +34,8 @@ impl Recent {
         let step = recent.iter().map(|earlier| 1.0 - earlier.similarity(window)).fold(1.0, f32::min);
         recent.truncate(RECENT - 1);
         recent.push_front(window.clone());
-        // Both sides are half a squared distance. The floor is for rounding.
-        let spread = step.max(1e-6) * nearness(modality).powi(2);
+        // Both sides are half a squared distance. A copy, to within rounding, repeats for any owner who varies.
+        let spread = if step < 1e-6 { 1e-4 } else { step * nearness(modality).powi(2) };
         // The first test spares nearly every window the second.
         spread < 1.0 && owner.any(|styles| spread < 1.0 - styles.agreement(styles))
     }
