@@ -104,7 +104,7 @@ def at_the_waist(job: Job) -> Iterator[Row]:
     runs = [(np.flatnonzero(first), np.flatnonzero(~first))]
     answers = Answers.of(architecture("DeepResNeXt"), inputs, people, runs, RECIPE, job)
     yield row("Identification accuracy, a later walk than in training", "hapt", None, answers.accuracy())
-    yield row("Equal error rate, gait", "hapt", None, headline.equal_error())
+    yield row("Equal error rate, trials with walking", "hapt", None, headline.equal_error())
 
 
 def in_the_pocket(job: Job) -> Iterator[Row]:

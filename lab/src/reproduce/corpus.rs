@@ -7,7 +7,7 @@ use stillyou_engine::bundle::Bundle;
 
 use super::Job;
 use crate::{
-    evaluate::{self, protocol::Protocol},
+    evaluate::{self, protocol::Protocol, rates::Rate},
     recordings::{self, Recording, Split},
     rehearsal::{self, Networks},
 };
@@ -29,13 +29,15 @@ pub fn read(job: &Job, name: &str, split: Split) -> Result<Set> {
     Ok((name.to_owned(), recordings))
 }
 
-/// The pooled equal error rates under Return, by modality or as `fused`.
-pub fn return_errors(
-    job: &Job,
-    bundle: &Bundle,
-    (name, recordings): &Set,
-) -> Result<BTreeMap<&'static str, f64>> {
+/// The error rates under Return, of each modality and of `fused`.
+pub fn return_rates(job: &Job, bundle: &Bundle, (name, recordings): &Set) -> Result<Vec<Rate>> {
     let networks = &mut Networks::load(&rehearsal::encoders(bundle))?;
-    let rates = evaluate::rates::measure(name, recordings, bundle, networks, job.seed)?.into_iter();
-    Ok(rates.filter(|rate| rate.protocol == Protocol::Return).map(|rate| (rate.modality, rate.eer)).collect())
+    let mut rates = evaluate::rates::measure(name, recordings, bundle, networks, job.seed)?;
+    rates.retain(|rate| rate.protocol == Protocol::Return);
+    Ok(rates)
+}
+
+/// Only their pooled equal error rates, by name.
+pub fn return_errors(job: &Job, bundle: &Bundle, set: &Set) -> Result<BTreeMap<&'static str, f64>> {
+    Ok(return_rates(job, bundle, set)?.into_iter().map(|rate| (rate.modality, rate.eer)).collect())
 }

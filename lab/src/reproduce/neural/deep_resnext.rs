@@ -6,10 +6,11 @@ use anyhow::Result;
 use serde::Serialize;
 use stillyou_engine::modality::{Input, Modality, gait::filtered};
 
-use super::{Job, PACKAGES, Row, Set, draft, enter, export, read, return_errors};
+use super::{Job, PACKAGES, Row, Set, draft, enter, export, read};
 use crate::{
     export::Tensor,
     recordings::{Split, activities, timeline},
+    reproduce::corpus::return_rates,
 };
 
 const GAIT: (Modality, Input) = (Modality::Gait, Input::Filtered);
@@ -48,12 +49,11 @@ pub(in crate::reproduce) fn run(job: &Job) -> Result<Vec<Row>> {
     let bundle = draft.bundle()?;
     for set in [Ok(waist)].into_iter().chain(pockets.iter().map(|name| read(job, name, Split::Dev))) {
         let set = set?;
-        enter(
-            &mut rows,
-            "Equal error rate, gait",
-            &set.0,
-            return_errors(job, &bundle, &set)?.get("gait").copied(),
-        );
+        // A trial with no walking in it counts as an error, and two of the sets are mostly such trials.
+        for rate in return_rates(job, &bundle, &set)? {
+            enter(&mut rows, "Equal error rate, all trials", &set.0, Some(rate.eer));
+            enter(&mut rows, "Equal error rate, trials with walking", &set.0, rate.eer_of_scored);
+        }
     }
     Ok(rows)
 }
