@@ -72,7 +72,7 @@ async fn unscorable_telemetry_goes_stale_never_escalates_and_yields_to_a_step_up
         handset.sleep(&world, 20 * SECOND);
         let mut batch = handset.second(&world, Activity::Resting);
         batch.events.get_or_insert_default().touches = Some(Touches {
-            time_us: vec![batch.clock_us - 50_000 - 7919 * tap, batch.clock_us],
+            time_us: vec![batch.clock_us - 50_000 - 7919 * (tap * tap % 7), batch.clock_us],
             pointer: vec![0; 2],
             action: vec![TouchAction::Down.into(), TouchAction::Up.into()],
             x_px: vec![100.0; 2],
