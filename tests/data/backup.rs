@@ -63,10 +63,9 @@ async fn a_restore_revives_no_denied_session_and_no_withdrawn_approval() {
     assert_refused(handset.send(&restored, Activity::Swiping).await, Code::FailedPrecondition, "ended");
     let mut changes = restored.server.verdicts().watch(WatchRequest { cursor: Some(cursor) }).await.unwrap();
     changes.get_mut().message().await.unwrap();
-    assert_eq!(
-        changes.get_mut().message().await.unwrap().unwrap().change.unwrap().reason(),
-        Reason::SessionEnded
-    );
+    for reason in [Reason::Stale, Reason::SessionEnded] {
+        assert_eq!(changes.get_mut().message().await.unwrap().unwrap().change.unwrap().reason(), reason);
+    }
 
     restored.start("refreshed", stolen_sign_in).await;
     assert_eq!(restored.says("refreshed").await, (Deny, Reason::SignInPredatesDenial));
