@@ -110,6 +110,7 @@ impl Phones {
                 let mut ended = previous.state.clone();
                 ended.replace();
                 state.follow(&mut ended);
+                self.held.invalidate(&previous.key);
                 changes.push(Change::new(previous, ended, policy, now));
             }
             let joined = DeviceRow {

@@ -1,25 +1,25 @@
 //! The state that one session keeps in memory between batches.
 
+mod score;
+
 use std::time::Duration;
 
 use anyhow::Context as _;
 use stillyou_engine::{
-    bundle::Bundle,
     ids::SessionKey,
-    modality::{Modality, face::FacePrint},
-    screening::{Clues, Inspector, Memory},
-    session::{Arrival, Screened, Session, Stamp},
+    screening::Memory,
+    session::{Arrival, Session, Stamp},
     time::Time,
-    tracker::{Context, Embedded, Outcome, Tracker},
-    window::{Window, Windower},
+    tracker::Tracker,
 };
 use stillyou_proto::v1::{Ack, Batch, Disposition, Level};
 
+use self::score::{Encoded, Next};
 use super::{
+    cutter::Cutter,
     device::{Device, user_key},
     lane::Lane,
     profile::LoadedProfile,
-    sample,
 };
 use crate::{
     crypto::{
@@ -28,7 +28,7 @@ use crate::{
         sha256,
     },
     refusal::Refusal,
-    store::{Change, Scored, SessionRow},
+    store::{Change, SessionRow},
 };
 
 /// The most learning that a crash or a move to another replica can lose.
@@ -45,18 +45,7 @@ pub(super) struct Live {
     tracker: Tracker,
     memory: Memory,
     checkpointed_at: Time,
-    windower: Windower,
-    inspector: Inspector,
-    /// The last batch that `windower` took.
-    windowed: Option<Stamp>,
-}
-
-/// What the networks and the inspector made of a batch.
-struct Encoded {
-    windows: Vec<Embedded>,
-    clues: Clues,
-    /// With its time on the phone's clock.
-    face: Option<(i64, FacePrint)>,
+    cutter: Cutter,
 }
 
 impl Live {
@@ -82,9 +71,7 @@ impl Live {
             user_key,
             tracker,
             checkpointed_at: lane.authority.clock.now(),
-            windower: Windower::default(),
-            inspector: Inspector::default(),
-            windowed: None,
+            cutter: Cutter::default(),
         })
     }
 
@@ -111,10 +98,7 @@ impl Live {
             }
             let arrival = arrival?;
             if encoded.is_none() && matches!(arrival, Arrival::Counted(_)) {
-                let face = self.embed_face(lane, batch, now).await?;
-                let (windows, clues) = self.cut(stamp, batch, device, lane.encoders.bundle());
-                let windows = lane.encoders.embed(windows, &device.phone).await?;
-                encoded = Some(Encoded { windows, clues, face });
+                encoded = Some(self.encode(lane, device, stamp, batch, now).await?);
             }
             if self.commit(lane, device, state, arrival, encoded.as_ref(), now).await? {
                 return Ok(self.ack(lane, stamp, arrival));
@@ -124,38 +108,27 @@ impl Live {
         Err(Refusal::Overloaded)
     }
 
-    async fn embed_face(
-        &self,
+    async fn encode(
+        &mut self,
         lane: &Lane,
+        device: &Device,
+        stamp: Stamp,
         batch: &Batch,
         now: Time,
-    ) -> Result<Option<(i64, FacePrint)>, Refusal> {
-        match (&lane.faces, &batch.face) {
+    ) -> Result<Encoded, Refusal> {
+        let face = match (&lane.faces, &batch.face) {
             (Some(faces), Some(face)) if self.tracker.wants_face(now) => {
-                Ok(Some((face.time_us, faces.embed(face).await?)))
+                Some((face.time_us, faces.embed(face).await?))
             }
-            _ => Ok(None),
-        }
-    }
-
-    /// Cuts the windows that a batch completes, with its clues. None spans a gap, a boot or a straggler.
-    fn cut(&mut self, stamp: Stamp, batch: &Batch, device: &Device, bundle: &Bundle) -> (Vec<Window>, Clues) {
-        let fresh = || Windower::new(bundle.encoder(Modality::Burst).is_some());
-        let mut straggler;
-        let (windower, inspector) = if stamp.sequence < self.row.state.next_sequence() {
-            straggler = fresh();
-            (&mut straggler, &mut Inspector::default())
-        } else {
-            if !self.windowed.replace(stamp).is_some_and(|previous| stamp.follows(previous)) {
-                self.windower = fresh();
-                self.inspector = Inspector::default();
-            }
-            (&mut self.windower, &mut self.inspector)
+            _ => None,
         };
-        let Some(events) = &batch.events else { return Default::default() };
-        let windows = windower.extend(events, &device.phone);
-        let clues = inspector.inspect(events, &windows);
-        (windows, clues)
+        let (windows, clues) = {
+            // A straggler is cut alone, and leaves the stream's unfinished windows as they are.
+            let straggles = stamp.sequence < self.row.state.next_sequence();
+            let cutter = if straggles { &mut Cutter::default() } else { &mut self.cutter };
+            cutter.cut(stamp, batch.events.as_ref(), &device.phone, lane.encoders.bundle())
+        };
+        Ok(Encoded { windows: lane.encoders.embed(windows, &device.phone).await?, clues, face })
     }
 
     /// Returns false if another writer came first.
@@ -169,59 +142,14 @@ impl Live {
         now: Time,
     ) -> Result<bool, Refusal> {
         let rules = lane.authority.rules();
-        let (bundle, policy) = (lane.encoders.bundle(), &rules.policy);
-        let mut scored = Scored::default();
-        let mut next_tracker = None;
-        let screened = match (arrival, encoded) {
+        let Next { scored, tracker, memory } = match (arrival, encoded) {
             (Arrival::Counted(timing), Some(encoded)) => {
-                Some(state.screen(&encoded.clues, &self.memory, timing, policy, now))
+                self.score(lane, device, &mut state, (timing, encoded), (&rules, now))?
             }
-            _ => None,
+            _ => Next::default(),
         };
-        if let (&Some(Screened { timing, .. }), Some(Encoded { windows, face, .. })) = (&screened, encoded)
-            && (!windows.is_empty() || face.is_some())
-        {
-            let tracker = next_tracker.insert(self.tracker.clone());
-            let context = Context { bundle, policy, profile: &self.profile.profile, now };
-            let mut outcome = tracker.observe(&mut state, timing, windows, context);
-            if let (Some((time_us, print)), Some(faces)) = (face, &lane.faces)
-                && let Some(moment) = timing.moment(*time_us, policy.late_after, now)
-            {
-                tracker.observe_face(
-                    &mut state,
-                    moment,
-                    (print, faces.calibration.as_ref()),
-                    context,
-                    &mut outcome,
-                );
-            }
-            let Outcome { evidence, samples, face, retract_from, precious } = outcome;
-            lane.authority.metrics.scored(&evidence);
-            let samples = samples.iter().map(|confirmed| {
-                sample::seal(
-                    confirmed,
-                    tracker.warrant(&state, confirmed.window.modality),
-                    device,
-                    &self.user_key,
-                )
-            });
-            let samples = samples.chain(face.map(|face| sample::seal_face(face, device, &self.user_key)));
-            let due = precious || now >= self.checkpointed_at + CHECKPOINT_EVERY;
-            let checkpoint =
-                if due { Some((bundle.revision().to_owned(), self.seal(tracker)?)) } else { None };
-            scored = Scored {
-                evidence,
-                samples: samples.collect::<Result<_, _>>()?,
-                retract_from,
-                checkpoint,
-                memory: None,
-            };
-        }
-        let (raised, memory) = screened.map_or((None, None), |screened| (screened.raised, screened.memory));
-        scored.retract_from = scored.retract_from.or(raised.map(|(_, from)| from));
-        scored.memory = memory.as_ref().map(Memory::to_bytes);
         let checkpointed_at = if scored.checkpoint.is_some() { now } else { self.checkpointed_at };
-        let change = Change::new(&self.row, state, policy, now).with(scored);
+        let change = Change::new(&self.row, state, &rules.policy, now).with(scored);
         let Some(row) = lane.store.commit(change).await? else { return Ok(false) };
         if let Some((reason, shadow)) = row.challenged_since(&self.row) {
             lane.authority.metrics.challenged(reason, shadow);
@@ -231,14 +159,10 @@ impl Live {
         if let Some(memory) = memory {
             self.memory = memory;
         }
-        if let Some(tracker) = next_tracker {
+        if let Some(tracker) = tracker {
             self.tracker = tracker;
         }
         Ok(true)
-    }
-
-    fn seal(&self, tracker: &Tracker) -> anyhow::Result<Vec<u8>> {
-        self.user_key.seal(Content::Checkpoint(self.row.key.session()), rmp_serde::to_vec_named(tracker)?)
     }
 
     /// Adopts what other writers have committed, and says whether there was any.

@@ -5,6 +5,7 @@
 
 mod admission;
 mod attach;
+mod cutter;
 mod device;
 mod forget;
 mod lane;
