@@ -49,7 +49,7 @@ pub(in crate::reproduce) fn run(job: &Job) -> Result<Vec<Row>> {
     let bundle = draft.bundle()?;
     for set in [Ok(waist)].into_iter().chain(pockets.iter().map(|name| read(job, name, Split::Dev))) {
         let set = set?;
-        // A trial with no walking in it counts as an error, and two of the sets are mostly such trials.
+        // A trial with no walking in it counts as an error, and in two of the sets half of them have none.
         for rate in return_rates(job, &bundle, &set)? {
             enter(&mut rows, "Equal error rate, all trials", &set.0, Some(rate.eer));
             enter(&mut rows, "Equal error rate, trials with walking", &set.0, rate.eer_of_scored);
