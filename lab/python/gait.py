@@ -11,11 +11,12 @@ from sklearn.metrics import roc_curve
 from torch import Tensor, nn
 from torch.nn import functional
 
+from crowding import crowding
 from freeze import freeze
 from tensors import Windows
 
 EMBEDDING = 64
-EPOCHS = 100
+EPOCHS = 60
 BATCH = 64
 MARGIN = 0.2
 SHARPNESS = 16.0
@@ -94,11 +95,12 @@ def train(windows: Windows, seed: int) -> Encoder:
     equal_shares = 1 / torch.bincount(people)[people]
     for _ in range(steps):
         batch = torch.multinomial(equal_shares, BATCH)
-        cosines = encoder(augment(inputs[batch])) @ functional.normalize(centres).T
+        embeddings = encoder(augment(inputs[batch]))
+        cosines = embeddings @ functional.normalize(centres).T
         margins = MARGIN * functional.one_hot(people[batch], len(centres))
         loss = functional.cross_entropy(SHARPNESS * (cosines - margins), people[batch])
         optimiser.zero_grad()
-        torch.autograd.backward(loss)
+        torch.autograd.backward(loss + crowding(embeddings))
         optimiser.step()
         schedule.step()
     return encoder.eval()
@@ -138,13 +140,14 @@ def main() -> None:
     goal = parser.add_mutually_exclusive_group(required=True)
     goal.add_argument("--out", type=Path, help="the ONNX file to write")
     goal.add_argument("--folds", type=int, help="print equal error rates over this many folds of people")
+    parser.add_argument("--without-fold", type=int, help="leave these people out, for `calibrate --folds`")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
 
     torch.set_num_threads(1)  # The order of sums, and so the result, would depend on the core count.
-    windows = Windows.load(arguments.tensors, "gait")
+    windows = Windows.load(arguments.tensors, "gait").without_fold(arguments.without_fold)
     if arguments.out:
-        freeze(train(windows.for_training(), arguments.seed), windows.inputs.shape[1:], arguments.out)
+        freeze(train(windows, arguments.seed), windows.inputs.shape[1:], arguments.out)
     else:
         cross_validate(windows, arguments.folds, arguments.seed)
 

@@ -40,6 +40,15 @@ def correlation(first: Tensor, second: Tensor) -> Tensor:
     return (centred(first) * centred(second)).mean(1) / (deviation(first) * deviation(second) + 1e-3)
 
 
+def persistence(values: Tensor) -> Tensor:
+    """Below zero for someone who alternates, as two thumbs do."""
+    return correlation(values[:, 1:], values[:, :-1])
+
+
+def skew(values: Tensor) -> Tensor:
+    return (centred(values) ** 3).mean(1) / (deviation(values) + 0.02) ** 3
+
+
 def steps(values: Tensor) -> Tensor:
     return (values[:, 1:] - values[:, :-1]).abs()
 
@@ -77,22 +86,30 @@ def directions(inputs: int, count: int) -> Tensor:
 
 
 class Typing(nn.Module):
-    """9 values of timing, then those of pressure and size."""
+    """19 values of timing, 22 of pressure and size, and then 16 that hold only within a session."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        # About one and a half deviations of a key's duration, pressure and size.
+        self.directions = directions(3, 8) / torch.tensor([0.45, 0.67, 0.5])[:, None]
 
     def forward(self, keys: Tensor) -> Tensor:
         gap, dwell = log(keys[:, :-1, 0:1]), log(keys[..., 1:2])
+        pace = gap.clamp(max=0)
         pressure, size = contact(keys[..., 2:3], 2), contact(keys[..., 3:4], 2)
         released, pressed, sized = (measured(keys[..., column]) for column in (1, 2, 3))
-        parts = [ranked(gap, PACE_RANKS), roughness(gap.clamp(max=0))]
-        parts += [released * part for part in (moments(dwell), roughness(dwell))]
-        parts += [released * correlation(gap, dwell[:, :-1])]
-        for values, live in (size, sized), (pressure, pressed):
-            parts += [live * moments(values), live * roughness(values)]
-            parts += [live * released * correlation(dwell, values)]
+        parts = [ranked(gap, PACE_RANKS), roughness(pace), periodic(gap, 4, 2, 1), persistence(pace)]
+        for values, live in (dwell, released), (size, sized), (pressure, pressed):
+            parts += [live * part(values) for part in (moments, roughness, skew, persistence)]
+            # How a key answers to the reach for it, and to the reach that follows.
+            parts += [live * correlation(pace, side) for side in (values[:, 1:], values[:, :-1])]
+            if values is not dwell:
+                parts += [live * moments(values.exp()), live * released * correlation(dwell, values)]
         parts += [
             pressed * sized * part for part in (correlation(pressure, size), moments(pressure - size)[:, 1:])
         ]
-        return torch.cat(parts, 1)
+        together = torch.cat([dwell, pressure, size], 2) @ self.directions
+        return torch.cat([*parts, released * pressed * sized * waves(together)], 1)
 
 
 class Tap(nn.Module):

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from crowding import crowding
 from freeze import freeze
 from tensors import Windows
 
@@ -25,7 +26,6 @@ STEPS = 1500
 PEOPLE = 16
 SWIPES = 32
 RUN = 4
-UNIFORMITY = 10.0
 NOISE = 0.4
 PLACE_NOISE = 0.06
 PHONE_SHIFT = 0.1
@@ -181,15 +181,6 @@ class Trials(nn.Module):
         return loss
 
 
-def crowding(embeddings: Tensor) -> Tensor:
-    """Least when the population fills the sphere evenly.
-
-    With so few people, a network free to cluster them learns these people and no others. An even
-    spread keeps the detail that tells new ones apart, and makes a rare habit count for more.
-    """
-    return (embeddings.T @ embeddings / len(embeddings)).square().sum()
-
-
 def train(windows: Windows, seed: int) -> Encoder:
     torch.manual_seed(seed)
     random = np.random.default_rng(seed)
@@ -203,7 +194,7 @@ def train(windows: Windows, seed: int) -> Encoder:
         embeddings = encoder.embed(swipes)
         directions = functional.one_hot(compass(swipes).argmax(1), 4).float()
         optimiser.zero_grad()
-        torch.autograd.backward(trials(embeddings, directions) + UNIFORMITY * crowding(embeddings))
+        torch.autograd.backward(trials(embeddings, directions) + crowding(embeddings))
         optimiser.step()
         schedule.step()
     return encoder.eval()
@@ -213,12 +204,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Trains the swipe encoder.")
     parser.add_argument("tensors", type=Path, help="the folder that stillyou-lab export-tensors wrote")
     parser.add_argument("--out", type=Path, required=True, help="the ONNX file to write")
+    parser.add_argument("--without-fold", type=int, help="leave these people out, for `calibrate --folds`")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
 
     torch.set_num_threads(1)  # The order of sums, and so the result, would depend on the core count.
-    windows = Windows.load(arguments.tensors, "swipe")
-    freeze(train(windows.for_training(), arguments.seed), windows.inputs.shape[1:], arguments.out)
+    windows = Windows.load(arguments.tensors, "swipe").without_fold(arguments.without_fold)
+    freeze(train(windows, arguments.seed), windows.inputs.shape[1:], arguments.out)
 
 
 if __name__ == "__main__":

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+HELD_OUT = 3
+
 
 @dataclass(frozen=True)
 class Windows:
-    """Encoder inputs, with one row of labels each: set, user, session, held_out, phone, start_us."""
+    """Encoder inputs, with one row of labels each: set, user, session, fold, phone, start_us."""
 
     inputs: NDArray[np.float32]
     labels: pd.DataFrame
@@ -24,8 +26,11 @@ class Windows:
         return Windows(self.inputs[chosen], self.labels[chosen].reset_index(drop=True))
 
     def for_training(self) -> "Windows":
-        """Leaves out the people who are kept for calibration."""
-        return self.where(~self.labels["held_out"].to_numpy())
+        """Leaves out the people who calibrate an encoder that is trained only once."""
+        return self.without_fold(HELD_OUT)
+
+    def without_fold(self, fold: int | None) -> "Windows":
+        return self if fold is None else self.where(self.labels["fold"].to_numpy() != fold)
 
     def people(self) -> NDArray[np.int64]:
         """Each window's person, numbered from zero across all sets."""

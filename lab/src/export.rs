@@ -32,7 +32,7 @@ pub struct Label {
     set: String,
     user: String,
     session: u32,
-    held_out: bool,
+    fold: usize,
     phone: String,
     start_us: i64,
 }
@@ -80,7 +80,7 @@ impl Tensor<Label> {
                 set: set.to_owned(),
                 user: recording.user.clone(),
                 session: recording.session,
-                held_out: recording.held_out,
+                fold: recording.fold,
                 phone: recording.phone.model.clone(),
                 start_us: window.start_us,
             };

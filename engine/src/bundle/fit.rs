@@ -111,7 +111,8 @@ impl Fit {
         let centre = centres.get(usize::from(context)).map_or(&[][..], Vec::as_slice);
         if let Some(whitening) = &self.whitening {
             let (whitened, measured) = whitening.apply(&whitening.departures(values, centre, !unlisted));
-            return Embedding::new(context, &whitened).partial(measured).unlisted(unlisted);
+            let embedding = Embedding::new(context, &whitened).lasting_for(whitening.lasting());
+            return embedding.partial(measured).unlisted(unlisted);
         }
         let centred: Vec<f32> = values.iter().zip(centre).map(|(value, centre)| value - centre).collect();
         Embedding::new(context, &centred).unlisted(unlisted)

@@ -143,7 +143,8 @@ fn a_listed_phone_has_its_own_background_and_any_other_the_default() {
 
 #[test]
 fn whitening_leaves_out_what_was_not_measured_or_is_bound_to_an_unlisted_phone() {
-    let whitening = super::Whitening { portable: 2, axes: vec![vec![2.0], vec![], vec![1.0, 0.0, 1.0]] };
+    let whitening =
+        super::Whitening { portable: 2, fleeting: 0, axes: vec![vec![2.0], vec![], vec![1.0, 0.0, 1.0]] };
     let whiten =
         |values: [f32; 3], listed| whitening.apply(&whitening.departures(&values, &[1.0; 3], listed));
     assert_eq!(whiten([2.0, 7.0, 4.0], true), (vec![2.0, 4.0], 1.0));

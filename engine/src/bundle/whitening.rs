@@ -12,6 +12,9 @@ pub struct Whitening {
     /// How many of the first values mean the same on any phone. The others depend on the digitiser,
     /// and count only on a phone with a background of its own.
     pub portable: usize,
+    /// How many of the last values change too much from day to day. The profile does without them.
+    #[serde(default)]
+    pub fleeting: usize,
     /// A lower triangular matrix, row by row. The row of a value that never varied is empty.
     pub axes: Vec<Vec<f32>>,
 }
@@ -42,6 +45,11 @@ impl Whitening {
     /// How many values it gives.
     pub(super) fn width(&self) -> usize {
         self.axes.iter().filter(|axis| !axis.is_empty()).count()
+    }
+
+    /// How many of those are not fleeting.
+    pub(super) fn lasting(&self) -> usize {
+        self.axes.iter().rev().skip(self.fleeting).filter(|axis| !axis.is_empty()).count()
     }
 
     pub(super) fn fits(&self, width: usize) -> bool {

@@ -57,7 +57,7 @@ impl Cues {
         modality: Modality,
         fit: &Fit,
     ) -> Self {
-        let values = &*window.values;
+        let (values, lasting) = (&*window.values, &**window.lasting());
         let habit = reference.habit(window.context);
         let known = habit.map_or(0.0, |habit| support(habit.styles.weight()));
         let novel = 1.0 - known;
@@ -67,11 +67,11 @@ impl Cues {
         let references = habit.map(|habit| &habit.styles).into_iter().chain(enrolment);
         let usual = fit.coherence.filter(|_| window.unlisted);
         let glare = usual.map_or_else(Glare::default, |usual| Glare::estimate(references, usual));
-        let likeness = |styles: &Styles| glare.remove(styles.likeness(values, fit));
+        let likeness = |styles: &Styles, values| glare.remove(styles.likeness(values, fit));
 
         // What the person did in other contexts matters most while this one is new.
         let [elsewhere, like_elsewhere] = across_contexts(reference.elsewhere(window.context), values, glare);
-        let like_styles = habit.map_or(0.0, |habit| likeness(&habit.styles));
+        let like_styles = habit.map_or(0.0, |habit| likeness(&habit.styles, values));
         let like_latest = habit.map_or(0.0, |habit| glare.remove(habit.latest.closeness(values, fit)));
         // An owner's stray window resembles nothing. A thief's resembles the few just before it.
         let like_holder = reference.like_holder(window).map_or(like_latest, |like| glare.remove(like));
@@ -91,11 +91,11 @@ impl Cues {
         ];
 
         let enrolled = enrolment.map_or(0.0, |styles| support(styles.weight()));
-        let like_profile = enrolled * enrolment.map_or(0.0, likeness);
+        let like_profile = enrolled * enrolment.map_or(0.0, |styles| likeness(styles, lasting));
         // A steady owner is held to more than a changeable one.
         let steadiness = enrolled * enrolment.map_or(0.0, |styles| glare.remove(styles.steadiness()));
         let [enrolled_elsewhere, like_profile_elsewhere] =
-            across_contexts(profile.elsewhere(modality, window.context), values, glare);
+            across_contexts(profile.elsewhere(modality, window.context), lasting, glare);
         // How like the profile today has been. Only a departure from that is news.
         let agreement = enrolment.zip(habit).map(|(styles, habit)| habit.styles.agreement(styles));
         let today = known * enrolled * agreement.map_or(0.0, |agreement| glare.remove(agreement));

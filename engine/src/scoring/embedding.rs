@@ -19,6 +19,9 @@ pub struct Embedding {
     /// The length that `values` had. Only a profile that is not made of styles asks for it.
     #[serde(skip)]
     length: f32,
+    /// What the profile sees in place of `values`, if some of them hold only within a session.
+    #[serde(skip)]
+    lasting: Option<Arc<[f32]>>,
 }
 
 impl Embedding {
@@ -27,7 +30,7 @@ impl Embedding {
         let scale = dot(values, values).sqrt().recip();
         let scaled = values.iter().map(|value| if scale.is_normal() { value * scale } else { 0.0 });
         let length = if scale.is_normal() { scale.recip() } else { 0.0 };
-        Self { context, values: scaled.collect(), unlisted: false, missing: 0.0, length }
+        Self { context, values: scaled.collect(), unlisted: false, missing: 0.0, length, lasting: None }
     }
 
     /// What the app made the person do, such as the direction of a swipe.
@@ -38,6 +41,17 @@ impl Embedding {
     /// The values at their own length: the encoder's output, against the background.
     pub fn features(&self) -> Vec<f32> {
         self.values.iter().map(|value| value * self.length).collect()
+    }
+
+    /// Says that only the first `count` values hold from day to day.
+    pub(crate) fn lasting_for(self, count: usize) -> Self {
+        let first = self.values.get(..count).filter(|_| count < self.values.len());
+        Self { lasting: first.map(|first| Self::new(self.context, first).values), ..self }
+    }
+
+    /// The values that hold from day to day, at unit length.
+    pub(super) fn lasting(&self) -> &Arc<[f32]> {
+        self.lasting.as_ref().unwrap_or(&self.values)
     }
 
     /// Says what share of the values was measured.
@@ -69,8 +83,10 @@ impl fmt::Debug for Embedding {
     }
 }
 
-/// Sums in separate lanes, because the compiler may not reorder a float sum to vectorise it.
+/// Over the values that both have. Sums in separate lanes, because the compiler may not reorder a float
+/// sum to vectorise it.
 pub(super) fn dot(left: &[f32], right: &[f32]) -> f32 {
+    let (left, right) = (left.get(..right.len()).unwrap_or(left), right.get(..left.len()).unwrap_or(right));
     let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<16>(), right.as_chunks::<16>());
     let mut lanes = [0.0; 16];
     for (left, right) in left.iter().zip(right) {

@@ -39,7 +39,7 @@ impl Profile {
         for session in sessions {
             let mut groups = BTreeMap::<_, Vec<_>>::new();
             for (modality, embedding) in session {
-                groups.entry((*modality, embedding.context)).or_default().push(&embedding.values);
+                groups.entry((*modality, embedding.context)).or_default().push(embedding.lasting());
             }
             for ((modality, context), windows) in groups {
                 let Some(fit) = bundle.fit(modality) else { continue };

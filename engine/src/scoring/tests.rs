@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use super::{Basis, Embedding, Evidence, Lesson, Profile, Scorer, scorer::REJECTS_BELOW};
 use crate::{
     bundle::{
-        Bundle,
+        Bundle, Whitening,
         tests::{WIDTH, bundle},
     },
     modality::Modality::{self, Gait, Swipe},
@@ -294,4 +294,20 @@ proptest! {
             }
         }
     }
+}
+
+#[test]
+fn a_fleeting_value_counts_against_the_session_reference_and_not_the_profile() {
+    let axes = vec![vec![1.0], vec![], vec![0.0, 0.0, 1.0], vec![0.0, 0.0, 0.0, 1.0]];
+    let bundle = bundle(|fit| {
+        (fit.contexts, fit.background.anywhere) = (0, vec![vec![1.0; 4]]);
+        (fit.coherence, fit.whitening) = (None, Some(Whitening { portable: 4, fleeting: 1, axes }));
+    });
+    let [usual, today] =
+        [3.0, -1.0].map(|last| bundle.embedding(Swipe, &Default::default(), &[2.0, 2.0, 2.0, last]));
+    let (profile, mut scorer) = (Profile::build(&bundle, &[vec![(Swipe, usual.clone())]]), Scorer::default());
+    scorer.learn(&bundle, Swipe, &usual, Lesson::Seed);
+    let cues = |window, basis| scorer.cues(bundle.fit(Swipe).unwrap(), &profile, Swipe, window).of(basis);
+    assert_eq!(cues(&usual, Basis::Profile), cues(&today, Basis::Profile));
+    assert_ne!(cues(&usual, Basis::Session), cues(&today, Basis::Session));
 }

@@ -7,7 +7,7 @@ use stillyou_engine::{bundle::Bundle, modality::Modality};
 
 use super::{Draft, cohort::Cohort, fusion};
 use crate::{
-    rehearsal::{Rehearsal, Script},
+    rehearsal::{Member, Rehearsal, Script},
     trials::{Figures, Kind},
 };
 
@@ -34,7 +34,7 @@ pub(super) fn fit(draft: &mut Draft, cohorts: &[Cohort]) -> Result<()> {
     }
     affordable_share(draft, cohorts, &weights)?;
 
-    let mut trust = owners(&draft.bundle()?, cohorts)?.trust;
+    let mut trust = Rehearsal::of(&draft.bundle()?, members(cohorts), Kind::Owner)?.trust;
     trust.sort_by(f32::total_cmp);
     let thresholds = &mut draft.fitted.thresholds;
     let quantile = trust.get((trust.len() as f64 * BELOW_HIGH) as usize).copied().unwrap_or(HIGHEST);
@@ -44,15 +44,18 @@ pub(super) fn fit(draft: &mut Draft, cohorts: &[Cohort]) -> Result<()> {
 
 /// Finds the largest share of `weights` that keeps the budget, and leaves the draft at it.
 fn affordable_share(draft: &mut Draft, cohorts: &[Cohort], weights: &BTreeMap<Modality, f32>) -> Result<f32> {
-    let sessions =
-        cohorts.iter().flat_map(|cohort| &cohort.members).flat_map(|member| member.trials(Kind::Owner));
-    let hours: f64 = sessions.map(|(_, script)| hours_at_work(script, weights)).sum();
+    let hours_of = |member: &Member| -> f64 {
+        member.trials(Kind::Owner).map(|(_, script)| hours_at_work(script, weights)).sum()
+    };
+    let at_work: Vec<_> = members(cohorts).filter(|member| hours_of(member) > 0.0).collect();
+    let hours: f64 = at_work.iter().copied().map(hours_of).sum();
     let budget = draft.fitted.false_challenges_per_hour;
     let mut rate_at = |share: f32| {
         for (modality, fit) in &mut draft.fitted.modalities {
             fit.weight = weights.get(modality).map_or(0.0, |weight| share * weight);
         }
-        anyhow::Ok(f64::from(owners(&draft.bundle()?, cohorts)?.suspicions) / hours)
+        let owners = Rehearsal::of(&draft.bundle()?, at_work.iter().copied(), Kind::Owner)?;
+        anyhow::Ok(f64::from(owners.suspicions) / hours)
     };
     let (mut kept, mut broken) = (if rate_at(1.0)? <= budget { 1.0 } else { LEAST_SHARE }, 1.0_f32);
     for _ in 0..if kept < broken { BISECTIONS } else { 0 } {
@@ -66,8 +69,8 @@ fn affordable_share(draft: &mut Draft, cohorts: &[Cohort], weights: &BTreeMap<Mo
     Ok(kept)
 }
 
-fn owners(bundle: &Bundle, cohorts: &[Cohort]) -> Result<Rehearsal> {
-    Rehearsal::of(bundle, cohorts.iter().flat_map(|cohort| &cohort.members), Kind::Owner)
+fn members(cohorts: &[Cohort]) -> impl Iterator<Item = &Member> {
+    cohorts.iter().flat_map(|cohort| &cohort.members)
 }
 
 fn hours_at_work(script: &Script, weights: &BTreeMap<Modality, f32>) -> f64 {

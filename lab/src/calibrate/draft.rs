@@ -12,7 +12,7 @@ use stillyou_engine::{
     modality::Modality,
 };
 
-use super::blank_fit;
+use super::{Seen, design::blank_fit};
 use crate::recordings::Recording;
 
 /// The parts of a bundle.
@@ -34,9 +34,10 @@ impl Draft {
         Self { encoders, fitted }
     }
 
-    /// Fits everything but the encoders, on named sets of train people.
+    /// Fits everything but the encoders, on named sets of train people. The encoders must not have seen
+    /// those who are held out.
     pub fn calibrate(&mut self, sets: Vec<(String, Vec<Recording>)>, seed: u64) -> Result<()> {
-        super::fit(self, sets.into_iter().map(Ok), false, seed).map(drop)
+        super::fit(self, sets.into_iter().map(Ok), Seen::AllButHeldOut, seed).map(drop)
     }
 
     /// The bundle as a server would load it now.

@@ -3,8 +3,10 @@
 mod background;
 mod budget;
 mod cohort;
+mod design;
 mod draft;
 pub mod face;
+mod folds;
 mod fusion;
 pub mod logistic;
 mod ratios;
@@ -22,13 +24,12 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use stillyou_engine::{
-    bundle::{Background, Encoder, Fit, INPUTS, Whitening},
+    bundle::{Encoder, Fit, INPUTS},
     modality::{Input, Modality},
-    scoring::UserModel,
 };
 
-use self::cohort::Cohort;
 pub use self::draft::Draft;
+use self::{cohort::Cohort, folds::Fold};
 use crate::{
     recordings::{self, Recording, Split},
     rehearsal::{self, Networks},
@@ -53,27 +54,40 @@ pub struct Arguments {
     /// How often an hour behaviour may challenge an owner, at the standard level.
     #[arg(long, default_value_t = BUDGET, value_name = "BUDGET")]
     false_challenges_per_hour: f64,
-    /// The encoders were trained on none of these people, so calibrate on all of them. Without this,
-    /// only the quarter that training leaves out is used.
-    #[arg(long)]
-    unseen: bool,
+    /// If the encoders were trained on these people: a folder with the folders 0 to 3, each with the same
+    /// encoders trained without that fold of people.
+    #[arg(long, value_name = "FOLDER")]
+    folds: Option<PathBuf>,
     /// Decides which impostors are tried, and where.
     #[arg(long, default_value_t = 0)]
     seed: u64,
+}
+
+/// Which of the train people the encoders were trained on. Their scores are too good to calibrate with.
+enum Seen {
+    Nobody,
+    AllButHeldOut,
+    Everybody(Vec<Fold>),
 }
 
 /// Runs the command.
 pub fn run(arguments: &Arguments) -> Result<()> {
     let budget = arguments.false_challenges_per_hour;
     ensure!(budget.is_finite() && budget > 0.0, "--false-challenges-per-hour must be a number above zero");
-    let mut draft = Draft::new(encoders(arguments.encoders.as_deref())?, budget);
+    let shipped = stillyou::bundle::shipped()?;
+    let mut encoders = rehearsal::encoders(&shipped);
+    if let Some(folder) = &arguments.encoders {
+        encoders = replaced(encoders, folder)?;
+    }
+    let folds = arguments.folds.as_deref().map(|folder| Fold::all(folder, &encoders)).transpose()?;
+    let (mut draft, seen) = (Draft::new(encoders, budget), folds.map_or(Seen::Nobody, Seen::Everybody));
     let read = |folder: &PathBuf| {
         let recordings = recordings::read(folder, Split::Train)?;
         ensure!(!recordings.is_empty(), "{} has no train people", folder.display());
         Ok((recordings::set_name(folder)?, recordings))
     };
-    let cohorts = fit(&mut draft, arguments.sets.iter().map(read), arguments.unseen, arguments.seed)?;
-    draft.complete_from(&stillyou::bundle::shipped()?);
+    let cohorts = fit(&mut draft, arguments.sets.iter().map(read), seen, arguments.seed)?;
+    draft.complete_from(&shipped);
 
     draft.write(&arguments.out)?;
     Ok(writeln!(io::stdout(), "{}", budget::report(&draft.bundle()?, &cohorts)?)?)
@@ -83,7 +97,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 fn fit(
     draft: &mut Draft,
     sets: impl Iterator<Item = Result<(String, Vec<Recording>)>>,
-    unseen: bool,
+    mut seen: Seen,
     seed: u64,
 ) -> Result<Vec<Cohort>> {
     stillyou::local::onnx_runtime::load()?;
@@ -105,10 +119,18 @@ fn fit(
             }
             windows.retain(|(window, _)| !is_fixed(window.modality));
             trained |= !windows.is_empty();
+            if let Seen::Everybody(folds) = &mut seen {
+                folds.iter_mut().try_for_each(|fold| fold.add(recording, &windows))?;
+            }
             population.add(recording, windows);
         }
-        // The scores of people whom an encoder was trained on are too good to calibrate with.
-        recordings.retain(|recording| recording.held_out || unseen || !trained);
+        match &mut seen {
+            Seen::AllButHeldOut if trained => recordings.retain(Recording::is_held_out),
+            Seen::Everybody(folds) if trained => {
+                folds.iter_mut().try_for_each(|fold| fold.take_own(&set, &mut recordings, seed))?;
+            }
+            _ => {}
+        }
         cohorts.extend(Cohort::all(&set, trials::people(recordings), !trained, &mut networks, seed)?);
     }
 
@@ -125,6 +147,9 @@ fn fit(
         };
         draft.fitted.modalities.extend(fit.map(|fit| (modality, fit)));
     }
+    if let Seen::Everybody(folds) = seen {
+        cohorts.extend(folds.into_iter().flat_map(|fold| fold.into_cohorts(&draft.fitted)));
+    }
     for cohort in &mut cohorts {
         sessions.estrange(cohort, &draft.fitted);
     }
@@ -134,42 +159,8 @@ fn fit(
     Ok(cohorts)
 }
 
-/// The settings that belong to an encoder's design, chosen by cross-validation over train people.
-fn blank_fit(modality: Modality) -> Fit {
-    let (contexts, run, sharpness, coherence) = match modality {
-        Modality::Swipe => (4, 16, 20.0, Some(0.3)),
-        // A guess: no recordings of pick-ups were at hand. Faces are calibrated apart.
-        Modality::Pickup | Modality::Face => (0, 2, 6.0, None),
-        Modality::Burst => (0, 2, 6.0, None),
-        Modality::Gait => (0, 4, 6.0, None),
-        Modality::Tap | Modality::Hold | Modality::Typing => (0, 6, 6.0, None),
-    };
-    // How many of the outputs of a fixed feature map owe nothing to pressure or size.
-    let portable = match modality {
-        Modality::Typing => Some(9),
-        Modality::Tap => Some(15),
-        Modality::Hold => Some(52),
-        _ => None,
-    };
-    Fit {
-        contexts,
-        run,
-        sharpness,
-        by_distance: portable.is_some(),
-        coherence,
-        weight: 0.0,
-        calibration: BTreeMap::new(),
-        unlisted_calibration: BTreeMap::new(),
-        background: Background::default(),
-        whitening: portable.map(|portable| Whitening { portable, axes: Vec::new() }),
-        user_model: UserModel::Styles,
-    }
-}
-
-/// The built-in encoders, save those that `folder` has a file for.
-fn encoders(folder: Option<&Path>) -> Result<BTreeMap<Modality, Encoder>> {
-    let mut encoders = rehearsal::encoders(&stillyou::bundle::shipped()?);
-    let Some(folder) = folder else { return Ok(encoders) };
+/// Puts the encoders that `folder` has a file for in the place of those in `encoders`.
+fn replaced(mut encoders: BTreeMap<Modality, Encoder>, folder: &Path) -> Result<BTreeMap<Modality, Encoder>> {
     let files = Modality::ALL.map(|modality| (modality, folder.join(Encoder::file_name(modality))));
     ensure!(
         files.iter().any(|(_, path)| path.exists()),

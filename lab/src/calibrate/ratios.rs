@@ -34,7 +34,7 @@ pub(super) fn fit(draft: &mut Draft, cohorts: &[Cohort], seed: u64) -> Result<()
     ensure!(
         !draft.fitted.modalities.is_empty(),
         "nothing could be calibrated; that takes several train people on one phone model, with two sessions \
-         each (pass --unseen to use all of them, if the encoders were not trained on them)"
+         each"
     );
     Ok(())
 }

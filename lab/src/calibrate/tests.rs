@@ -8,7 +8,7 @@ use super::*;
 use crate::replay::tests::write_simulated_set;
 
 /// Calibrates on two simulated people of `split`, and gives the folder of the bundle.
-fn calibrate(split: &str, unseen: bool) -> Result<TempDir> {
+fn calibrate(split: &str, folds: Option<&Path>) -> Result<TempDir> {
     let (set, out) = (tempfile::tempdir()?, tempfile::tempdir()?);
     write_simulated_set(set.path());
     let listing = set.path().join("sessions.csv");
@@ -18,7 +18,7 @@ fn calibrate(split: &str, unseen: bool) -> Result<TempDir> {
         out: out.path().into(),
         encoders: None,
         false_challenges_per_hour: 2.0,
-        unseen,
+        folds: folds.map(Into::into),
         seed: 0,
     })?;
     Ok(out)
@@ -26,7 +26,7 @@ fn calibrate(split: &str, unseen: bool) -> Result<TempDir> {
 
 #[test]
 fn a_calibrated_bundle_loads_repeats_and_keeps_the_built_in_fit_where_it_had_no_data() {
-    let bundle = || stillyou::bundle::from_folder(calibrate("train", true).unwrap().path()).unwrap();
+    let bundle = || stillyou::bundle::from_folder(calibrate("train", None).unwrap().path()).unwrap();
     let (first, second) = (bundle(), bundle());
     assert_eq!(first.revision(), second.revision());
     let swipe = first.fit(Modality::Swipe).unwrap();
@@ -38,15 +38,28 @@ fn a_calibrated_bundle_loads_repeats_and_keeps_the_built_in_fit_where_it_had_no_
 }
 
 #[test]
-fn nothing_is_fitted_on_dev_people_or_on_those_who_trained_the_encoders() {
-    assert!(calibrate("dev", true).unwrap_err().to_string().contains("no train people"));
-    assert!(calibrate("train", false).unwrap_err().to_string().contains("--unseen"));
+fn nothing_is_fitted_on_dev_people() {
+    assert!(calibrate("dev", None).unwrap_err().to_string().contains("no train people"));
+}
+
+#[test]
+fn folds_must_all_have_encoders_and_enough_people() {
+    let folds = tempfile::tempdir().unwrap();
+    let refusal = || calibrate("train", Some(folds.path())).unwrap_err().to_string();
+    assert!(refusal().contains("0 has no encoder"));
+    for fold in 0..recordings::FOLDS {
+        let folder = folds.path().join(fold.to_string());
+        fs::create_dir(&folder).unwrap();
+        fs::write(folder.join("swipe.onnx"), include_bytes!("../../../models/swipe.onnx")).unwrap();
+    }
+    // The two people fall into different folds, whose scores cannot be compared.
+    assert!(refusal().contains("nothing could be calibrated"));
 }
 
 #[test]
 fn the_shipped_swipe_encoder_is_blind_to_a_phones_scale_of_pressure_and_size() {
     stillyou::local::onnx_runtime::load().unwrap();
-    let mut networks = Networks::load(&encoders(None).unwrap()).unwrap();
+    let mut networks = Networks::load(&rehearsal::encoders(&stillyou::bundle::shipped().unwrap())).unwrap();
     let mut similarities = |scale: f32| {
         let (mut phone, mut windower) = (SimulatedPhone::with_seed(Person::owner(), 1), Windower::default());
         let (screen, mut windows) = (phone.describe(), Vec::new());

@@ -19,7 +19,7 @@ const BETWEEN_WINDOWS: f64 = 0.6;
 const BETWEEN_SESSIONS: f64 = 4.0;
 const BETWEEN_PEOPLE: f64 = 0.6;
 /// The share of each value's variance that is added as noise, since few people back the covariances.
-const RIDGE: f64 = 0.25;
+const RIDGE: f64 = 0.1;
 /// A value that fewer windows have measured is left out.
 const LEAST_WINDOWS: usize = 100;
 

@@ -39,10 +39,6 @@ pub struct Arguments {
     sets: Vec<PathBuf>,
     #[command(flatten)]
     setup: Setup,
-    /// With `--split train`: the encoders were trained on none of these people, so use all of them.
-    /// Without this, only the quarter that training leaves out is used.
-    #[arg(long)]
-    unseen: bool,
     /// Measure Return and Takeover only, and play no sessions. This is quicker.
     #[arg(long)]
     rates_only: bool,
@@ -90,17 +86,14 @@ fn evaluate(arguments: &Arguments) -> Result<Evaluation> {
     let mut evaluation = Evaluation { bundle: bundle.revision().to_owned(), seed, ..Evaluation::default() };
     for folder in &arguments.sets {
         let set = &recordings::set_name(folder)?;
-        let mut recordings = recordings::read(folder, split)?;
-        recordings
-            .retain(|recording| split == recordings::Split::Dev || arguments.unseen || recording.held_out);
+        let recordings = recordings::read(folder, split)?;
         eprintln!("{set}: evaluating {} sessions", recordings.len());
         evaluation.rates.extend(rates::measure(set, &recordings, bundle, networks, seed)?);
 
         let people = trials::people(recordings);
         ensure!(
             !people.is_empty(),
-            "{}: nobody of this --split has events both in session 1 and in a later session (of train \
-             people, only every fourth is used unless you pass --unseen)",
+            "{}: nobody of this --split has events both in session 1 and in a later session",
             folder.display()
         );
         if !arguments.rates_only {

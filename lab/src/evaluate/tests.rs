@@ -23,7 +23,7 @@ fn scores(owners: &[Option<f32>], impostors: &[Option<f32>]) -> Scores {
 
 fn arguments(set: &Path) -> Arguments {
     let setup = Setup { bundle: None, split: Split::Dev, splices: 2, seed: 0 };
-    Arguments { sets: vec![set.into()], setup, unseen: false, rates_only: false, json: true, report: None }
+    Arguments { sets: vec![set.into()], setup, rates_only: false, json: true, report: None }
 }
 
 fn rewrite(set: &Path, edit: impl Fn(String) -> String) {
@@ -109,8 +109,7 @@ fn nobody_is_an_impostor_on_another_phone_model_or_tried_after_training_the_enco
     rewrite(set.path(), |text| text.replace(",dev,", ",train,"));
     let mut train = arguments(set.path());
     train.setup.split = Split::Train;
-    assert!(evaluate(&train).err().unwrap().to_string().contains("--unseen"));
-    assert_eq!(evaluate(&Arguments { unseen: true, ..train }).unwrap().sessions[0].people, 2);
+    assert_eq!(evaluate(&train).unwrap().sessions[0].people, 2);
 }
 
 #[test]

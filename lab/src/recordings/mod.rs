@@ -45,16 +45,24 @@ pub struct Recording {
     pub user: String,
     /// Counts from 1, the session on which the person enrols.
     pub session: u32,
-    /// Whether no encoder may train on this person, so that calibration meets people who are new to
-    /// it. This holds for every fourth person of a split, in order of `user`.
-    pub held_out: bool,
+    /// The people of a split are dealt into [`FOLDS`] folds, in order of `user`, so that an encoder can
+    /// be calibrated on a fold that it was not trained on.
+    pub fold: usize,
     /// The hardware.
     pub phone: Phone,
     /// Touches, keys and motion together, oldest first, with their pauses as recorded.
     pub events: Vec<Event>,
 }
 
+/// How many folds there are.
+pub const FOLDS: usize = 4;
+
 impl Recording {
+    /// Whether an encoder that is trained only once must leave this person for its calibration.
+    pub fn is_held_out(&self) -> bool {
+        self.fold == FOLDS - 1
+    }
+
     /// The windows that the engine cuts from the whole session, oldest first.
     pub fn windows(&self) -> Vec<Window> {
         Windower::default().extend(&timeline::pack(&self.events), &self.phone)
@@ -104,7 +112,7 @@ pub fn read(folder: &Path, split: Split) -> Result<Vec<Recording>> {
     let (mut recordings, mut withheld) = (Vec::new(), 0);
     for (place, person) in chosen.enumerate() {
         for mut recording in person.sessions.into_values() {
-            recording.held_out = place % 4 == 3;
+            recording.fold = place % FOLDS;
             recording.events.sort_by_key(|event| event.time_us);
             recording.events.shrink_to_fit();
             withheld += usize::from(recording.withhold_positions());
@@ -162,7 +170,7 @@ impl People {
             check_phone(&phone)?;
             let person = people.entry(user.clone()).or_insert(Person { split, sessions: BTreeMap::new() });
             ensure!(person.split == split, "user {user} is in both train and dev; keep each person in one");
-            let recording = Recording { user, session, held_out: false, phone, events: Vec::new() };
+            let recording = Recording { user, session, fold: 0, phone, events: Vec::new() };
             match person.sessions.insert(session, recording) {
                 Some(twin) => bail!("session {session} of user {} is listed twice", twin.user),
                 None => Ok(()),

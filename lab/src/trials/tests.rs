@@ -20,13 +20,7 @@ fn recording(person: usize, session: u32, taps: i64, every_us: i64) -> Recording
         })
     };
     let phone = Phone { model: format!("model {}", person % 2), ..Phone::default() };
-    Recording {
-        user: person.to_string(),
-        session,
-        held_out: false,
-        phone,
-        events: (0..taps).flat_map(tap).collect(),
-    }
+    Recording { user: person.to_string(), session, fold: 0, phone, events: (0..taps).flat_map(tap).collect() }
 }
 
 fn crowd(count: usize, taps: i64, every_us: i64) -> Vec<Person> {

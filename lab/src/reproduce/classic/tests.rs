@@ -24,7 +24,7 @@ fn recordings(people: usize, events: impl Fn(usize, u64) -> Vec<Event>) -> Vec<R
     let recording = |person: usize, session: u32| Recording {
         user: format!("simulated-{person}"),
         session,
-        held_out: person % 4 == 3,
+        fold: person % 4,
         phone: phone.clone(),
         events: events(person, 10 * person as u64 + u64::from(session)),
     };

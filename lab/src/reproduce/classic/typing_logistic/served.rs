@@ -33,7 +33,7 @@ pub fn features(recording: &Recording) -> Rows {
 
 /// A bundle of the best `size` features. The people who calibrate it neither rank nor stand for others.
 pub fn draft(set: &str, train: &[Recording], size: usize, seed: u64) -> Result<Draft> {
-    let known: Vec<_> = train.iter().filter(|recording| !recording.held_out).collect();
+    let known: Vec<_> = train.iter().filter(|recording| !recording.is_held_out()).collect();
     let people = known.chunk_by(|one, other| one.user == other.user).enumerate();
     let sessions =
         people.flat_map(|(person, own)| own.iter().map(move |it| (person, &it.phone, features(it))));
