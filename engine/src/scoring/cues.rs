@@ -73,6 +73,9 @@ impl Cues {
         let [elsewhere, like_elsewhere] = across_contexts(reference.elsewhere(window.context), values, glare);
         let like_styles = habit.map_or(0.0, |habit| likeness(&habit.styles, values));
         let like_latest = habit.map_or(0.0, |habit| glare.remove(habit.latest.closeness(values, fit)));
+        // Going back to a hand that the session has seen before is no break with the latest habit.
+        let like_latest =
+            if modality == Modality::Swipe { like_latest.max(like_styles) } else { like_latest };
         // An owner's stray window resembles nothing. A thief's resembles the few just before it.
         let like_holder = reference.like_holder(window).map_or(like_latest, |like| glare.remove(like));
         let session = [
