@@ -28,7 +28,7 @@ enum Command {
     Evaluate(evaluate::Arguments),
     ExportTensors(export::Arguments),
     Import(import::Arguments),
-    PrepareLoad(bench::ghz::Arguments),
+    PrepareLoad(Box<bench::ghz::Arguments>),
     Replay(replay::Arguments),
     Signals(signals::Arguments),
     Reproduce(reproduce::Arguments),

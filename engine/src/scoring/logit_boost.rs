@@ -31,7 +31,7 @@ impl SimpleLogistic {
         let mut seen = vec![0; classes(rows)];
         let (held, kept): (Vec<Labelled>, Vec<Labelled>) = rows.iter().partition(|(_, class)| {
             seen[*class] += 1;
-            seen[*class] % HOLD_OUT_EVERY == 0
+            seen[*class].is_multiple_of(HOLD_OUT_EVERY)
         });
         let (mut search, shares) = (Boosting::new(&kept), shares(&held));
         let (mut least, mut best) = (f32::INFINITY, 0);

@@ -1,6 +1,6 @@
 //! All the phones. They stay connected, and take turns to stream when the machine cannot serve all at once.
 
-use std::time::Duration;
+use std::{pin::pin, time::Duration};
 
 use anyhow::{Result, ensure};
 use futures_util::{StreamExt, TryStreamExt, future::try_join_all, stream};
@@ -57,7 +57,10 @@ impl Fleet {
             run
         });
         let mut all = Run::default();
-        runs.buffer_unordered(at_once).for_each(|run| std::future::ready(all.absorb(run))).await;
+        let mut runs = pin!(runs.buffer_unordered(at_once));
+        while let Some(run) = runs.next().await {
+            all.absorb(run);
+        }
         all.served()
     }
 
@@ -87,12 +90,15 @@ impl Fleet {
         Ok(all)
     }
 
-    /// Gives every phone a turn of at least `seconds`.
+    /// Gives every phone a turn of at least `seconds`. Nothing is measured, so a refusal is only reported.
     pub(super) async fn round(&mut self, at_once: usize, seconds: u32) -> Result<()> {
         let turns = self.len().div_ceil(at_once);
         for _ in 0..turns {
-            self.turn(self.len().div_ceil(turns), REFERENCE).await?.served()?;
-            self.stream(seconds, REFERENCE).await?.served()?;
+            let mut run = self.turn(self.len().div_ceil(turns), REFERENCE).await?;
+            run.absorb(self.stream(seconds, REFERENCE).await?);
+            if let Err(refusals) = run.served() {
+                eprintln!("  {refusals}");
+            }
         }
         Ok(())
     }

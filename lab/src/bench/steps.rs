@@ -94,7 +94,7 @@ impl<'a> Bench<'a> {
             run.record(timed(async { phone.sign_in(MEASURED).await.and(phone.send(REFERENCE).await) }).await);
         });
         again.await?;
-        Ok((enrolling.per_second as usize).max(1))
+        Ok((enrolling.per_second as usize / 2).max(1))
     }
 
     pub(super) async fn telemetry(&mut self, rate: usize) -> Result<()> {
@@ -106,7 +106,7 @@ impl<'a> Bench<'a> {
         report.figure("kb_per_phone", bytes as f64 / 1e3 / fleet.len() as f64);
 
         eprintln!("Finding capacity");
-        let capacity = fleet.capacity(rate + rate / 3, seconds).await?;
+        let capacity = fleet.capacity(rate + rate / 2, seconds).await?;
         report.figure("capacity", capacity as f64);
 
         eprintln!("Timing batches, and checks beside them");
