@@ -28,7 +28,7 @@ pub struct SimpleLogistic {
 impl SimpleLogistic {
     /// Boosts for as many rounds as serve held-out rows best.
     pub fn fit(rows: &[Labelled]) -> Self {
-        let mut seen = vec![0; classes(rows)];
+        let mut seen = vec![0_usize; classes(rows)];
         let (held, kept): (Vec<Labelled>, Vec<Labelled>) = rows.iter().partition(|(_, class)| {
             seen[*class] += 1;
             seen[*class].is_multiple_of(HOLD_OUT_EVERY)
