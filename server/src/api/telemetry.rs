@@ -1,5 +1,7 @@
 //! `TelemetryService`, the phone's door.
 
+use std::time::{Duration, Instant};
+
 use futures_util::stream::{self, BoxStream, StreamExt};
 use stillyou_proto::v1::{
     AttachRequest, AttachResponse, PushRequest, PushResponse, StreamRequest, StreamResponse,
@@ -11,7 +13,10 @@ use super::{
     Doors, in_time,
     meter::{Door, Outcome},
 };
-use crate::{refusal::Refusal, seats::Peer};
+use crate::{refusal::Refusal, seats::Peer, session::Haste};
+
+/// A phone that lets this long pass between an answer and its next batch has no backlog.
+const UNHURRIED: Duration = Duration::from_millis(500);
 
 #[tonic::async_trait]
 impl TelemetryService for Doors {
@@ -37,10 +42,12 @@ impl TelemetryService for Doors {
             self.draining.child_token(),
         );
         let acks = stream::try_unfold(state, async |(mut batches, peer, phones, meter, draining)| {
+            let asked_at = Instant::now();
             let next = draining.run_until_cancelled(batches.message()).await.ok_or(Refusal::Draining)?;
             let Some(StreamRequest { batch }) = next? else { return Ok(None) };
             let stranger = peer.as_ref().is_none_or(Peer::is_stranger);
-            let answer = async { Ok(in_time(phones.receive(batch, stranger)).await?) };
+            let haste = if asked_at.elapsed() < UNHURRIED { Haste::Hurried } else { Haste::Patient };
+            let answer = async { Ok(in_time(phones.receive(batch, stranger, haste)).await?) };
             let ack = meter.measure(Door::Stream, answer, Outcome::of).await?;
             Ok(Some((StreamResponse { ack: Some(ack) }, (batches, peer, phones, meter, draining))))
         });
@@ -49,7 +56,7 @@ impl TelemetryService for Doors {
 
     async fn push(&self, request: Request<PushRequest>) -> Result<Response<PushResponse>, Status> {
         let stranger = Peer::of(request.extensions()).is_none_or(Peer::is_stranger);
-        let ack = self.phones.receive(request.into_inner().batch, stranger).await?;
+        let ack = self.phones.receive(request.into_inner().batch, stranger, Haste::Hurried).await?;
         Ok(Response::new(PushResponse { ack: Some(ack) }))
     }
 }

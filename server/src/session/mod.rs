@@ -23,6 +23,7 @@ use prometheus_client::{metrics::gauge::ConstGauge, registry::Registry};
 use stillyou_engine::{bundle::Bundle, ids::SessionKey};
 use stillyou_proto::v1::{Ack, Signed};
 
+pub use self::lanes::Haste;
 use self::{
     admission::Admission,
     lane::{Held, Lane},
@@ -85,8 +86,13 @@ impl Phones {
     }
 
     /// Takes one batch, and counts what became of it. A `stranger`'s connection has never been served.
-    pub async fn receive(&self, signed: Option<Signed>, stranger: bool) -> Result<Ack, Refusal> {
-        let answer = self.accept(signed, stranger).await;
+    pub async fn receive(
+        &self,
+        signed: Option<Signed>,
+        stranger: bool,
+        haste: Haste,
+    ) -> Result<Ack, Refusal> {
+        let answer = self.accept(signed, stranger, haste).await;
         let metrics = &self.authority.metrics;
         let counter = match answer {
             Ok(_) => &metrics.batches_acknowledged,
@@ -97,14 +103,14 @@ impl Phones {
         answer
     }
 
-    async fn accept(&self, signed: Option<Signed>, stranger: bool) -> Result<Ack, Refusal> {
+    async fn accept(&self, signed: Option<Signed>, stranger: bool, haste: Haste) -> Result<Ack, Refusal> {
         let admitted = self.admission.admit(stranger)?;
         let call = Carried::along();
         let work = async move |lane: Arc<Lane>| {
             let _admitted = admitted;
             call.resume(lane.accept(signed)).await
         };
-        self.lanes.run(work).await
+        self.lanes.run(haste, work).await
     }
 
     /// Adds how full this replica is to a page of metrics.
