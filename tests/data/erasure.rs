@@ -27,7 +27,7 @@ async fn erasure_reaches_every_table_and_the_memory_of_a_replica_whose_phone_is_
     let mut bystander = one.enrol("bystander").await;
     let (device, reference) =
         (one.explain("s").await.session.unwrap().device_id, one.check("s").await.reference);
-    assert_eq!(one.sessions_held().await, 3);
+    assert_eq!(one.sessions_held().await, 2, "the session that was replaced is freed already");
 
     let receipt = two.erase(USER).await;
     eventually("the other replica to forget", async || one.sessions_held().await == 1).await;
