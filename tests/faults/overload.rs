@@ -20,6 +20,7 @@ use stillyou_proto::{
 };
 use tokio::{
     net::TcpStream,
+    runtime::Runtime,
     task::JoinSet,
     time::{Instant, sleep, sleep_until},
 };
@@ -108,10 +109,15 @@ fn span() -> Duration {
 #[tokio::test(flavor = "multi_thread")]
 async fn at_five_times_capacity_the_excess_is_told_to_retry_and_the_rest_is_served() {
     let (replica, _settings) = Replica::alone("").await;
+    // The flood has threads of its own, so that the others' times do not include its queue.
+    let flood = Runtime::new().unwrap();
     let mut phones = Vec::new();
     for number in 0..PHONES {
-        phones.push(Repeater::attached(&replica, replica.endpoint.connect_lazy(), number).await);
+        let endpoint = replica.endpoint.clone();
+        let channel = flood.spawn(async move { endpoint.connect_lazy() }).await.unwrap();
+        phones.push(Repeater::attached(&replica, channel, number).await);
     }
+    let probe = Repeater::attached(&replica, replica.endpoint.connect_lazy(), PHONES).await;
     join_all(phones.iter().map(Repeater::push)).await;
     let capacity = capacity(&phones, span() / 2).await;
 
@@ -122,7 +128,7 @@ async fn at_five_times_capacity_the_excess_is_told_to_retry_and_the_rest_is_serv
             if began.elapsed() < due {
                 sleep_until(began + due).await;
             }
-            calls.spawn(phone.push());
+            calls.spawn_on(phone.push(), flood.handle());
             tokio::task::consume_budget().await;
         }
         let offered = calls.len() as f64 / began.elapsed().as_secs_f64();
@@ -136,7 +142,17 @@ async fn at_five_times_capacity_the_excess_is_told_to_retry_and_the_rest_is_serv
         let [acknowledged, refused, failed] = [acknowledged, refused, failed].map(spread);
         println!("overload: acknowledged {acknowledged}; refused {refused}; timed out {failed}");
     };
-    let growth = endure(&replica, "overload", overload).await;
+    let probing = async {
+        let ask = async |number| {
+            sleep(span() * number / 200).await;
+            probe.push().await
+        };
+        let answers = join_all((0..200).map(ask)).await;
+        let refusals = answers.into_iter().filter_map(|(took, refusal)| refusal.map(|_| took)).collect();
+        println!("overload: refusals outside the flood's queue {}", spread(refusals));
+    };
+    let growth = endure(&replica, "overload", async { _ = tokio::join!(overload, probing) }).await;
+    flood.shutdown_background();
     assert!(growth < 512, "memory grew by {growth} MiB");
     replica.kill();
 }

@@ -10,6 +10,7 @@ use std::{
 
 use tokio::time::Instant;
 
+use super::Haste;
 use crate::refusal::Refusal;
 
 /// The wait that is aimed for. With a queue much longer, phones would give up on work that is then wasted.
@@ -44,8 +45,14 @@ impl Admission {
     }
 
     /// Strangers get only half, so that no flood of forgeries keeps out phones that have been served.
-    pub(super) fn admit(self: &Arc<Self>, stranger: bool) -> Result<Admitted, Refusal> {
-        let limit = self.limit.load(Relaxed).div_ceil(if stranger { 2 } else { 1 });
+    /// The hurried get three quarters, so that no backlog keeps out those that send as things happen.
+    pub(super) fn admit(self: &Arc<Self>, stranger: bool, haste: Haste) -> Result<Admitted, Refusal> {
+        let limit = self.limit.load(Relaxed);
+        let limit = match (stranger, haste) {
+            (true, _) => limit.div_ceil(2),
+            (false, Haste::Hurried) => limit - limit / 4,
+            (false, Haste::Patient) => limit,
+        };
         let ahead = self.in_flight.fetch_update(Relaxed, Relaxed, |now| (now < limit).then_some(now + 1));
         let place = ahead.map_err(|_| Refusal::Overloaded)? + 1;
         Ok(Admitted { admission: self.clone(), at: Instant::now(), place })
@@ -72,7 +79,7 @@ mod tests {
     use super::*;
 
     fn fill(admission: &Arc<Admission>, stranger: bool) -> Vec<Admitted> {
-        std::iter::from_fn(|| admission.admit(stranger).ok()).collect()
+        std::iter::from_fn(|| admission.admit(stranger, Haste::Patient).ok()).collect()
     }
 
     #[test]
@@ -83,6 +90,13 @@ mod tests {
     }
 
     #[test]
+    fn the_hurried_leave_a_quarter_to_the_patient() {
+        let admission = Admission::new(12);
+        let hurried = Vec::from_iter(std::iter::from_fn(|| admission.admit(false, Haste::Hurried).ok()));
+        assert_eq!((hurried.len(), fill(&admission, false).len()), (9, 3));
+    }
+
+    #[test]
     fn slow_work_shortens_the_queue_and_quick_work_restores_it() {
         let admission = Admission::new(2000);
         let mut queue = fill(&admission, false);
@@ -90,7 +104,7 @@ mod tests {
         queue.pop();
         assert!((FLOOR..=500).contains(&admission.limit.load(Relaxed)));
         drop(queue);
-        (0..4000).for_each(|_| drop(admission.admit(false)));
+        (0..4000).for_each(|_| drop(admission.admit(false, Haste::Patient)));
         assert_eq!(fill(&admission, false).len(), 2000);
     }
 }

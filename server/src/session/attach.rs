@@ -10,7 +10,7 @@ use stillyou_proto::{
     v1::{AttachResponse, Attachment, Signed},
 };
 
-use super::{Phones, device::user_key};
+use super::{Haste, Phones, device::user_key};
 use crate::{
     attestation::{Flaw, Proof, Subject},
     crypto::{
@@ -25,7 +25,7 @@ use crate::{
 impl Phones {
     /// Answers a phone's introduction.
     pub async fn attach(&self, signed: Option<Signed>, stranger: bool) -> Result<AttachResponse, Refusal> {
-        let _admitted = self.admission.admit(stranger)?;
+        let _admitted = self.admission.admit(stranger, Haste::Hurried)?;
         let claimed = Claimed::<Attachment>::decode("attachment", signed, Context::Attachment)?;
         let key = DeviceKey::parse(&claimed.unverified().public_key)?;
         let attachment = key.verify(claimed).map_err(|_| Refusal::Forged)?;

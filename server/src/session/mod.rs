@@ -104,7 +104,7 @@ impl Phones {
     }
 
     async fn accept(&self, signed: Option<Signed>, stranger: bool, haste: Haste) -> Result<Ack, Refusal> {
-        let admitted = self.admission.admit(stranger)?;
+        let admitted = self.admission.admit(stranger, haste)?;
         let call = Carried::along();
         let work = async move |lane: Arc<Lane>| {
             let _admitted = admitted;
