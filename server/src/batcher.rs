@@ -19,7 +19,8 @@ use tokio::{
 
 use crate::{metrics::queue::Queue, refusal::Refusal, traces};
 
-const LARGEST_GROUP: usize = 256;
+/// The most jobs that share one call or statement.
+pub const LARGEST_GROUP: usize = 256;
 const LONGEST_QUEUE: usize = 16 * LARGEST_GROUP;
 
 /// A group that takes this long is given up, so that a dead connection cannot keep a worker.

@@ -11,13 +11,13 @@ use std::{
 use tokio::time::Instant;
 
 use super::Haste;
-use crate::refusal::Refusal;
+use crate::{batcher::LARGEST_GROUP, refusal::Refusal};
 
 /// The wait that is aimed for. With a queue much longer, phones would give up on work that is then wasted.
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
 /// The limit never shrinks below one full group, or there would be less to share a commit.
-const FLOOR: usize = 256;
+const FLOOR: usize = LARGEST_GROUP;
 
 /// A limit on the work in flight, which shrinks while that work is slow.
 pub(super) struct Admission {

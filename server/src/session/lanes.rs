@@ -22,15 +22,13 @@ use tokio::{
     time::{Instant, sleep, timeout_at},
 };
 
-use crate::{refusal::Refusal, threads};
+use crate::{batcher::LARGEST_GROUP, refusal::Refusal, threads};
 
 /// The longest that a batch waits for company.
 const GATHER_FOR: Duration = Duration::from_millis(50);
 
 /// A silence that ends the wait of callers in a hurry, since each may be waiting for its answer.
 const LULL: Duration = Duration::from_millis(2);
-
-const LARGEST_GROUP: usize = 256;
 
 type Job<L> = Box<dyn FnOnce(L) -> BoxFuture<'static, ()> + Send>;
 
