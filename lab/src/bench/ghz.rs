@@ -13,7 +13,7 @@ use futures_util::{StreamExt, TryStreamExt, future::try_join_all, stream};
 use serde_json::{Value, json};
 use stillyou::{clock::Clock, local::ApiKey};
 use stillyou_proto::v1::{Signed, session_service_client::SessionServiceClient};
-use tokio::time::interval;
+use tokio::time::{interval, sleep};
 use tonic::transport::{Certificate, ClientTlsConfig, Endpoint};
 
 use super::phone::{ENROLMENT_BATCHES, Phone, REFERENCE, SECOND};
@@ -60,6 +60,8 @@ pub async fn run(arguments: &Arguments) -> Result<()> {
         try_join_all(phones.iter_mut().map(Phone::push)).await?;
     }
     sign_in(&mut phones, &session).await?;
+    // A batch holds the second before it, and what precedes a sign-in is not scored.
+    sleep(SECOND).await;
     // The first batch builds the profile, which is not the work to be measured.
     for phone in &mut phones {
         phone.push().await?;
