@@ -16,6 +16,7 @@ mod bad_input;
 mod challenges;
 mod client;
 mod commands;
+mod console;
 mod data;
 mod delivery;
 mod demo;

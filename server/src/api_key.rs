@@ -23,6 +23,8 @@ pub enum Role {
     Policy,
     /// An operator: lists, explains and revokes.
     Admin,
+    /// Someone who answers users: reads the console, and changes nothing.
+    Support,
     /// Prometheus: reads metrics.
     Metrics,
 }
@@ -73,10 +75,17 @@ impl Gate {
         authorization: Option<&str>,
         needed: Role,
     ) -> Result<Arc<str>, Refusal> {
-        if self.wants_certificates && !has_certificate(request) {
-            return Err(Refusal::NoCertificate);
-        }
+        self.require_certificate(request)?;
         self.require_key(authorization, needed).await
+    }
+
+    /// Refuses a request without a client certificate, if the operator wants them.
+    pub fn require_certificate(&self, request: &Extensions) -> Result<(), Refusal> {
+        if self.wants_certificates && !has_certificate(request) {
+            Err(Refusal::NoCertificate)
+        } else {
+            Ok(())
+        }
     }
 
     /// The same for a stream that has been admitted already.
@@ -85,19 +94,25 @@ impl Gate {
             .and_then(|value| value.split_once(' '))
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
             .ok_or(Refusal::NoApiKey)?;
-        let hash = sha256(key.trim().as_bytes());
-        let KnownKey { name, role, until } = match self.keys.get(hash.as_ref()) {
+        let KnownKey { name, role, .. } = self.working(sha256(key.trim().as_bytes()).as_ref()).await?;
+        if role == needed { Ok(name) } else { Err(Refusal::WrongRole(needed)) }
+    }
+
+    /// The key with this hash, if it still works.
+    pub async fn working(&self, hash: &[u8]) -> Result<KnownKey, Refusal> {
+        let known = match self.keys.get(hash) {
             Some(known) => known,
             None => {
-                let known = self.store.api_key(hash.as_ref()).await?.ok_or(Refusal::NoApiKey)?;
-                self.keys.insert(hash.as_ref().to_vec(), known.clone());
+                let known = self.store.api_key(hash).await?.ok_or(Refusal::NoApiKey)?;
+                self.keys.insert(hash.to_vec(), known.clone());
                 known
             }
         };
-        if until.is_some_and(|until| self.clock.now() >= until) {
-            return Err(Refusal::NoApiKey);
+        if known.until.is_some_and(|until| self.clock.now() >= until) {
+            Err(Refusal::NoApiKey)
+        } else {
+            Ok(known)
         }
-        if role == needed { Ok(name) } else { Err(Refusal::WrongRole(needed)) }
     }
 }
 

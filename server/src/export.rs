@@ -9,6 +9,7 @@ use stillyou_proto::rows;
 use crate::{
     config::Config,
     crypto::keyring::Keyring,
+    progress,
     recording_set::{Row, SetWriter},
     session::sample,
     store::Store,
@@ -41,7 +42,7 @@ pub async fn export(config: &Config, out: &Path, dev_percent: u8, now: Time) -> 
     let store = Store::connect(&config.database).await?;
     let set = SetWriter::create(out)?;
     let mut export = Export { store, keyring, set, dev_percent, now, exported: Exported::default() };
-    let mut after = String::new();
+    let (mut after, progress) = (String::new(), progress::counting("users exported", None));
     loop {
         let users = export.store.users(&after, USERS_AT_ONCE).await?;
         let Some(last) = users.last() else { break };
@@ -49,6 +50,7 @@ pub async fn export(config: &Config, out: &Path, dev_percent: u8, now: Time) -> 
         for user in users {
             let id = UserId::new(user.id)?;
             export.person(&id).await.with_context(|| format!("cannot export user {}", id.as_str()))?;
+            progress.inc(1);
         }
     }
     ensure!(export.exported.samples > 0, "there are no samples to export; they come from trusted sessions");

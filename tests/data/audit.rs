@@ -9,7 +9,7 @@ use crate::{commands::on, harness::*};
 
 impl World {
     /// Newest first, from this very call on.
-    async fn audit(&self, user: &str) -> Vec<AuditEntry> {
+    pub async fn audit(&self, user: &str) -> Vec<AuditEntry> {
         let request = ListAuditEntriesRequest { user_id: user.into(), ..Default::default() };
         self.server.admin().list_audit_entries(request).await.unwrap().into_inner().entries
     }

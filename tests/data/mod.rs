@@ -43,7 +43,7 @@ impl World {
     }
 
     /// How many rows a table has about a user.
-    async fn rows(&self, table: &str, user: &str) -> i64 {
+    pub async fn rows(&self, table: &str, user: &str) -> i64 {
         let query = AssertSqlSafe(format!("SELECT count(*) FROM {table} WHERE user_id = $1"));
         sqlx::query_scalar(query).bind(user).fetch_one(&mut self.sql().await).await.unwrap()
     }

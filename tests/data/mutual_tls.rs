@@ -92,7 +92,12 @@ async fn every_door_that_needs_a_key_needs_a_certificate_and_phones_need_none() 
         let client = identity.into_iter().fold(reqwest::Client::builder(), |client, pem| {
             client.identity(reqwest::Identity::from_pem(pem.as_bytes()).unwrap())
         });
-        let client = client.no_proxy().tls_certs_only(roots).build().unwrap();
+        let client = client
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            .tls_certs_only(roots)
+            .build()
+            .unwrap();
         let url = |path: &str| format!("https://{}{path}", server.http_address);
         let question = json!({
             "subject": { "type": "user", "id": USER, "properties": { "session_id": "s" } },
@@ -103,6 +108,10 @@ async fn every_door_that_needs_a_key_needs_a_certificate_and_phones_need_none() 
             client.get(url("/readyz")),
             client.get(url("/metrics")).bearer_auth(metrics_key.trim()),
             client.post(url("/access/v1/evaluation")).bearer_auth(&keys.policy_key.0).json(&question),
+            client
+                .post(url("/console/sign-in"))
+                .body(format!("key={}", keys.admin_key.0))
+                .header("content-type", "application/x-www-form-urlencoded"),
             // Past the gate, this lacks the headers that name the request.
             client
                 .get(url("/forward-auth"))
@@ -112,11 +121,11 @@ async fn every_door_that_needs_a_key_needs_a_certificate_and_phones_need_none() 
         }
         statuses
     };
-    assert_eq!(statuses(Some(&ours)).await, [200, 200, 200, 400].map(Some));
+    assert_eq!(statuses(Some(&ours)).await, [200, 200, 200, 303, 400].map(Some));
     assert_eq!(
         statuses(None).await,
-        [200, 401, 401, 503].map(Some),
+        [200, 401, 401, 401, 503].map(Some),
         "a gateway must not take it for a challenge"
     );
-    assert_eq!(statuses(Some(&foreign)).await, [None; 4]);
+    assert_eq!(statuses(Some(&foreign)).await, [None; 5]);
 }

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
-use indicatif::{ProgressBar, ProgressStyle};
+use stillyou::progress;
 use stillyou_client::{Signer, SoftwareSigner};
 
 use super::{
@@ -63,9 +63,10 @@ pub(super) async fn play(
 
 async fn play_together(backend: &Backend<'_>, parts: Vec<Part<'_>>) -> Result<Vec<Outcome>> {
     let longest_us = parts.iter().map(|part| part.visit.end_us).max().unwrap_or(0);
-    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} recorded seconds")?;
-    let progress =
-        ProgressBar::new(longest_us.unsigned_abs().div_ceil(SECOND_US.unsigned_abs())).with_style(style);
+    let progress = progress::counting(
+        "recorded seconds",
+        Some(longest_us.unsigned_abs().div_ceil(SECOND_US.unsigned_abs())),
+    );
 
     let mut playing = try_join_all(parts.into_iter().map(|part| Performance::begin(backend, part))).await?;
     let (mut close_us, mut outcomes) = (SECOND_US, Vec::new());
@@ -79,7 +80,6 @@ async fn play_together(backend: &Backend<'_>, parts: Vec<Part<'_>>) -> Result<Ve
         );
         progress.inc(1);
     }
-    progress.finish_and_clear();
     Ok(outcomes)
 }
 

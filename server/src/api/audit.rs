@@ -17,8 +17,7 @@ pub(super) fn describe<Q: Name>(key: &str, request: &Q) -> Result<Action> {
     let descriptor = API.get_message_by_name(&Q::full_name()).context("a request has no descriptor")?;
     let mut message = DynamicMessage::new(descriptor);
     message.transcode_from(request)?;
-    let name = Q::NAME.trim_end_matches("Request").to_owned();
-    let mut action = Action { actor: format!("key {key}"), name, ..Action::default() };
+    let mut action = Action::of_key(key, Q::NAME.trim_end_matches("Request").to_owned());
     for (field, value) in message.fields() {
         match value {
             Value::String(text) => action.about(field.name(), text),

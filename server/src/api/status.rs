@@ -16,7 +16,8 @@ use crate::refusal::Refusal;
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 
 impl Refusal {
-    fn codes(&self) -> (Code, StatusCode) {
+    /// Its status in gRPC and in HTTP.
+    pub fn codes(&self) -> (Code, StatusCode) {
         match self {
             Self::Invalid(_) => (Code::InvalidArgument, StatusCode::BAD_REQUEST),
             Self::Conflict(Conflict::SequenceTaken) => (Code::AlreadyExists, StatusCode::CONFLICT),
@@ -33,8 +34,8 @@ impl Refusal {
         }
     }
 
-    /// The cause of our own fault goes to the log instead.
-    fn tell(&self) -> String {
+    /// What the caller is told. The cause of our own fault goes to the log instead.
+    pub fn tell(&self) -> String {
         if let Self::Broken(_) = self {
             tracing::error!(error = %self, "request failed");
             return "the server cannot answer now; this is not a verdict, so retry".to_owned();

@@ -1,4 +1,4 @@
-//! What an operator can ask and do, through the Admin service or the command line.
+//! What an operator can ask and do, through the Admin service, the console or the command line.
 
 use stillyou_engine::{
     ids::{SessionKey, UserId},
@@ -8,10 +8,17 @@ use stillyou_engine::{
 use stillyou_proto::v1::{self, ExplainSessionResponse, SessionSummary, WindowEvidence};
 
 use super::{Authority, Erased, Receipt, reference};
-use crate::{clock::timestamp, refusal::Refusal, store::SessionRow};
+use crate::{
+    clock::timestamp,
+    refusal::Refusal,
+    store::{DeviceRow, SampleCount, SessionRow},
+};
 
 const MOST_ROWS: u32 = 1000;
 const DEFAULT_ROWS: u32 = 100;
+
+/// How many of the batches that explain a verdict may come before it. The rest show what followed.
+const BATCHES_BEFORE: u32 = 800;
 
 /// How many rows a caller's `limit` asks for.
 pub(super) fn page_size(limit: u32) -> Result<u32, Invalid> {
@@ -22,7 +29,26 @@ pub(super) fn page_size(limit: u32) -> Result<u32, Invalid> {
     }
 }
 
+/// A device, and what has been learned on it.
+pub struct Enrolled {
+    /// The device.
+    pub device: DeviceRow,
+    /// Each modality that it has samples of.
+    pub samples: Vec<SampleCount>,
+}
+
 impl Authority {
+    /// A user's devices, the most recently attached first.
+    pub async fn devices(&self, user: &UserId) -> Result<Vec<Enrolled>, Refusal> {
+        self.store.user_key(user).await?.ok_or(Refusal::UnknownUser)?;
+        let mut devices = Vec::new();
+        for device in self.store.devices_of(user).await? {
+            let samples = self.store.sample_counts(user, &device.id, self.clock.now()).await?;
+            devices.push(Enrolled { device, samples });
+        }
+        Ok(devices)
+    }
+
     /// A user's sessions, newest first. A `limit` of zero means the default.
     pub async fn list(&self, user: &UserId, limit: u32) -> Result<Vec<SessionSummary>, Refusal> {
         let limit = page_size(limit)?;
@@ -34,8 +60,9 @@ impl Authority {
         let handle = reference::session(verdict)
             .ok_or_else(|| Invalid::new("reference", "is not a verdict's reference"))?;
         let row = self.store.session_by_handle(handle).await?.ok_or(Refusal::UnknownSession)?;
-        let batches = self.store.evidence(&row, MOST_ROWS).await?;
-        let evidence = batches.iter().rev().flat_map(|batch| {
+        let version = reference::version(verdict).unwrap_or(row.version);
+        let batches = self.store.evidence_around(&row, version, BATCHES_BEFORE, MOST_ROWS).await?;
+        let evidence = batches.iter().flat_map(|batch| {
             batch.windows().map(|(modality, evidence)| WindowEvidence {
                 time: Some(timestamp(batch.recorded_at)),
                 modality: v1::Modality::from(modality).into(),
@@ -76,7 +103,8 @@ impl Authority {
         Ok(samples)
     }
 
-    fn summary(&self, row: &SessionRow) -> SessionSummary {
+    /// A session as it stands.
+    pub fn summary(&self, row: &SessionRow) -> SessionSummary {
         SessionSummary {
             user_id: row.key.user().as_str().to_owned(),
             session_id: row.key.session().to_owned(),

@@ -24,6 +24,11 @@ pub struct Action {
 }
 
 impl Action {
+    /// What the holder of the API key named `key` does.
+    pub fn of_key(key: &str, name: String) -> Self {
+        Self { actor: format!("key {key}"), name, ..Self::default() }
+    }
+
     /// Notes a text argument, if its name says that it names a user or a session.
     pub fn about(&mut self, argument: &str, value: &str) {
         let id = check_text(argument, value).is_ok().then(|| value.to_owned());

@@ -20,6 +20,7 @@ use stillyou_engine::{bundle::Bundle, ids::SessionKey, policy::Policy, session::
 use stillyou_proto::v1::{self, Level};
 
 pub use self::{
+    admin::Enrolled,
     audit::Action,
     receipt::{Erased, Receipt},
     recovery::Recovered,

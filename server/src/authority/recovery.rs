@@ -8,7 +8,7 @@ use futures_util::future::try_join_all;
 use stillyou_engine::time::Time;
 
 use super::{Authority, Erased, Receipt, reference};
-use crate::{refusal::Refusal, store::Change};
+use crate::{progress, refusal::Refusal, store::Change};
 
 const SESSIONS_AT_ONCE: u32 = 256;
 
@@ -31,7 +31,8 @@ impl Authority {
         let now = self.clock.now();
         self.store.begin_recovery(now).await?;
         let mut recovered = Recovered::default();
-        for receipt in receipts {
+        for receipt in progress::counting("receipts", Some(receipts.len() as u64)).wrap_iter(receipts.iter())
+        {
             // To repeat one of these after it has been forgotten would take what was learned since.
             let spent = matches!(receipt.kind, Erased::Consent | Erased::Profile)
                 && receipt.at < now - receipts_kept_for;
@@ -63,7 +64,7 @@ impl Authority {
     }
 
     async fn end_every_session(&self) -> Result<usize, Refusal> {
-        let mut ended = 0;
+        let (mut ended, progress) = (0, progress::counting("sessions ended", None));
         loop {
             // Whatever runs will expire one day, and so is due by the end of time.
             let running = self.store.sessions_due(Time(i64::MAX), SESSIONS_AT_ONCE).await?;
@@ -77,6 +78,7 @@ impl Authority {
                 self.store.commit(Change::new(row, state, &rules.policy, now))
             });
             ended += try_join_all(commits).await?.iter().flatten().count();
+            progress.set_position(ended as u64);
         }
     }
 }

@@ -12,6 +12,11 @@ pub fn session(reference: &str) -> Option<Handle> {
     reference.trim().split('-').next()?.parse().ok()
 }
 
+/// The version in a verdict's reference.
+pub fn version(reference: &str) -> Option<i64> {
+    reference.trim().split_once('-')?.1.parse().ok()
+}
+
 /// Names a session's challenge.
 pub fn challenge(handle: Handle, round: u32) -> String {
     format!("{handle}-c{round}")

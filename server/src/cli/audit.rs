@@ -8,7 +8,10 @@ use stillyou_engine::{ids::UserId, invalid::check_text};
 use stillyou_proto::v1::{AuditEntry, AuditOutcome};
 
 use super::output;
-use crate::authority::{Action, Authority};
+use crate::{
+    authority::{Action, Authority},
+    wording,
+};
 
 #[derive(clap::Args)]
 pub(super) struct Audit {
@@ -35,7 +38,7 @@ impl Audit {
         if self.json {
             return entries.iter().try_for_each(|entry| {
                 output::line(json!({
-                    "position": entry.position, "time": output::timestamp(entry.time), "actor": entry.actor,
+                    "position": entry.position, "time": wording::timestamp(entry.time), "actor": entry.actor,
                     "action": entry.action, "detail": entry.detail, "user_alias": entry.user_alias,
                     "user_id": entry.user_id, "session_id": entry.session_id, "outcome": outcome(entry),
                 }))
@@ -47,7 +50,7 @@ impl Audit {
                 entry;
             let erased = user_id.is_empty() && !user_alias.is_empty();
             let user = if erased { format!("(erased {user_alias})") } else { user_id };
-            [position.to_string(), output::timestamp(time), actor, action, detail, user, session_id, outcome]
+            [position.to_string(), wording::timestamp(time), actor, action, detail, user, session_id, outcome]
         });
         output::table(HEADER, rows, "No entries.")
     }

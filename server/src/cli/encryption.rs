@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::output;
-use crate::{authority::Authority, config, crypto::keyring::Keyring, store::Store};
+use crate::{authority::Authority, config, crypto::keyring::Keyring, progress, store::Store};
 
 /// Few, because each user's sign-ins wait for the statement.
 const USERS_AT_ONCE: u32 = 256;
@@ -36,10 +36,12 @@ async fn rewrap(store: &Store, keyring: &Keyring) -> Result<u64> {
          and give this command the same settings"
     );
     let (mut after, mut moved) = (String::new(), 0);
+    let progress = progress::counting("users looked at", None);
     loop {
         let page = store.user_keys_after(&after, USERS_AT_ONCE).await?;
         let Some((last, _)) = page.last() else { return Ok(moved) };
         last.as_str().clone_into(&mut after);
+        progress.inc(page.len() as u64);
         let mut keys = Vec::new();
         for (user, wrapped) in page {
             let old = wrapped.wrapped_key.clone();

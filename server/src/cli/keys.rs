@@ -9,7 +9,7 @@ use super::{output, private_file::PrivateFile};
 use crate::{
     api_key::{self, Role},
     authority::Authority,
-    crypto,
+    crypto, wording,
 };
 
 #[derive(clap::Subcommand)]
@@ -62,8 +62,8 @@ impl Keys {
             }
             Self::List => {
                 let rows = store.api_keys().await?.into_iter().map(|(name, role, at, overlap)| {
-                    let overlap = overlap.filter(|until| *until > now).map(output::time);
-                    [name, role.to_string(), output::time(at), overlap.unwrap_or_default()]
+                    let overlap = overlap.filter(|until| *until > now).map(wording::time);
+                    [name, role.to_string(), wording::time(at), overlap.unwrap_or_default()]
                 });
                 let header = ["NAME", "ROLE", "CREATED", "PREVIOUS WORKS UNTIL"];
                 output::table(header, rows, "No keys. `stillyou keys create` makes one.")

@@ -3,15 +3,10 @@
 use std::{
     fmt::Display,
     io::{self, Write},
-    time::UNIX_EPOCH,
 };
 
 use anyhow::Result;
 use comfy_table::{Table, presets::NOTHING};
-use prost_types::Timestamp;
-use stillyou_engine::time::Time;
-
-use crate::clock::from_timestamp;
 
 /// Prints a line. A reader such as `head` that has had enough is no error.
 pub(super) fn line(text: impl Display) -> Result<()> {
@@ -33,14 +28,4 @@ pub(super) fn table<const N: usize>(
         column.set_padding((0, 2));
     });
     if table.is_empty() { line(if_empty) } else { line(table.trim_fmt()) }
-}
-
-/// A time in UTC, to the second.
-pub(super) fn time(time: Time) -> String {
-    humantime::format_rfc3339_seconds(UNIX_EPOCH + time.since(Time(0))).to_string()
-}
-
-/// The same for a time from the API.
-pub(super) fn timestamp(timestamp: Option<Timestamp>) -> String {
-    timestamp.and_then(from_timestamp).map(time).unwrap_or_default()
 }

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::output;
-use crate::authority::Authority;
+use crate::{authority::Authority, wording};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Policies {
@@ -39,7 +39,7 @@ impl Policies {
         let rows = policies.into_iter().map(|recorded| {
             let [low, standard, high] =
                 recorded.policy.levels.each().map(|(.., needs)| format!("{}%", needs.enforce_percent));
-            [output::time(recorded.at), recorded.revision, low, standard, high]
+            [wording::time(recorded.at), recorded.revision, low, standard, high]
         });
         output::table(
             ["SINCE", "REVISION", "LOW ENFORCED", "STANDARD", "HIGH"],

@@ -4,8 +4,11 @@ use anyhow::Result;
 use stillyou_engine::ids::{SessionKey, UserId};
 use stillyou_proto::v1::{Decision, ExplainSessionResponse, SessionSummary};
 
-use super::output::{self, timestamp};
-use crate::{authority::Authority, wording::word};
+use super::output;
+use crate::{
+    authority::Authority,
+    wording::{timestamp, word},
+};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Sessions {

@@ -5,16 +5,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use stillyou_engine::ids::UserId;
 use tempfile::NamedTempFile;
 
 use super::output;
 use crate::{
-    authority::{Authority, Receipt},
+    authority::{Authority, Enrolled, Receipt},
     config::Encryption,
     crypto::keyring::Keyring,
-    refusal::Refusal,
+    store::SampleCount,
+    wording,
 };
 
 #[derive(clap::Subcommand)]
@@ -66,7 +67,7 @@ impl Users {
                 let rows = store.users(&after, limit).await?.into_iter().map(|user| {
                     [
                         user.id,
-                        output::time(user.created_at),
+                        wording::time(user.created_at),
                         user.devices.to_string(),
                         user.sessions.to_string(),
                     ]
@@ -103,22 +104,18 @@ fn erased(receipt: Receipt) -> Result<()> {
 }
 
 async fn show(authority: &Authority, user: &UserId) -> Result<()> {
-    let store = &authority.store;
-    ensure!(store.user_key(user).await?.is_some(), Refusal::UnknownUser);
-    let mut rows = Vec::new();
-    for device in store.devices_of(user).await? {
-        let counts = store.sample_counts(user, &device.id, authority.clock.now()).await?;
-        let samples = counts.iter().map(|(modality, all, quarantined)| match quarantined {
+    let rows = authority.devices(user).await?.into_iter().map(|Enrolled { device, samples }| {
+        let samples = samples.iter().map(|SampleCount { modality, all, quarantined }| match quarantined {
             0 => format!("{all} {modality}"),
             _ => format!("{all} {modality} ({quarantined} in quarantine)"),
         });
-        rows.push([
+        [
             device.id.0.chars().take(12).collect(),
             device.phone.model,
             format!("{:?}", device.standing).to_lowercase(),
             device.session_id,
             samples.collect::<Vec<_>>().join(", "),
-        ]);
-    }
+        ]
+    });
     output::table(["DEVICE", "MODEL", "STANDING", "LAST SESSION", "SAMPLES"], rows, "No device has attached.")
 }

@@ -9,7 +9,7 @@ use stillyou_engine::{
 };
 
 use super::output;
-use crate::{authority::Authority, config::Config, store::ScoredBatch};
+use crate::{authority::Authority, config::Config, progress, store::ScoredBatch};
 
 const BATCHES_AT_ONCE: u32 = 10_000;
 
@@ -30,6 +30,7 @@ impl WhatIf {
         let since = authority.clock.now() - self.since;
         let mut last: Option<ScoredBatch> = None;
         let mut replayed = None;
+        let progress = progress::counting("batches read", None);
         loop {
             let page = authority.store.evidence_after(last.as_ref(), BATCHES_AT_ONCE).await?;
             for batch in page.iter().filter(|batch| batch.recorded_at >= since) {
@@ -42,8 +43,10 @@ impl WhatIf {
                     replay.batch(batch.recorded_at, batch.authenticated_at, batch.windows());
                 }
             }
+            progress.inc(page.len() as u64);
             last = page.into_iter().next_back();
             if last.is_none() {
+                drop(progress);
                 let [current, tried] = replays.map(|replay| replay.totals);
                 return report(current, tried);
             }

@@ -4,16 +4,17 @@ use std::{
     fs,
     net::{SocketAddr, TcpListener},
     path::Path,
-    sync::Arc,
     time::Duration,
 };
 
 use anyhow::{Context, Result};
+use axum::Router;
 use axum_server::{
     Handle,
     tls_rustls::{RustlsAcceptor, RustlsConfig},
 };
 use futures_util::{FutureExt, future::BoxFuture};
+use tokio_util::sync::CancellationToken;
 use tonic::{
     Status,
     service::Routes,
@@ -94,7 +95,8 @@ pub(super) async fn http(
     address: SocketAddr,
     tls: Option<&Tls>,
     connections: Connections,
-    doors: Arc<Doors>,
+    routes: Router,
+    draining: CancellationToken,
 ) -> Result<Listening> {
     let listener =
         TcpListener::bind(address).with_context(|| format!("cannot listen for HTTP on {address}"))?;
@@ -102,9 +104,8 @@ pub(super) async fn http(
     let address = listener.local_addr()?;
     let handle = Handle::new();
     let server = axum_server::from_tcp(listener)?.handle(handle.clone()).acceptor(connections);
-    let draining = doors.draining.clone();
     tokio::spawn(draining.cancelled_owned().map(move |()| handle.graceful_shutdown(None)));
-    let app = doors.http_routes().into_make_service();
+    let app = routes.into_make_service();
     let serving = match tls.map(read).transpose()? {
         Some(Pems { certificate, key, client_ca }) => {
             let mut tls = RustlsConfig::from_pem(certificate, key).await.context(NOT_PEM)?;

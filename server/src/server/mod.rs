@@ -23,6 +23,7 @@ use crate::{
     check::Checker,
     clock::Clock,
     config::Config,
+    console::Console,
     crypto::keyring::Keyring,
     reload,
     seats::{Connections, fit_to_open_files},
@@ -89,8 +90,16 @@ impl Server {
         let [for_grpc, for_http] = fit_to_open_files(config.limits.connections.get() as usize)?
             .map(|most| Connections::new(most, authority.clock.clone()));
         let (address, grpc) = listen::grpc(config, routes, for_grpc, &doors)?;
+        let console = Console {
+            authority: authority.clone(),
+            gate: doors.gate.clone(),
+            bundle: bundle.clone(),
+            tls: doors.tls,
+        };
+        let routes = doors.clone().http_routes(console.routes());
         let (http_address, http) =
-            listen::http(config.http_address(), config.tls.as_ref(), for_http, doors.clone()).await?;
+            listen::http(config.http_address(), config.tls.as_ref(), for_http, routes, draining.clone())
+                .await?;
         authority.store.set_wrapping_proof(&doors.keyring.proof()?).await?;
         authority.adopt(config.policy.clone()).await?;
         tracing::info!(%address, %http_address, tls = doors.tls, bundle = bundle.revision(), policy = authority.rules().revision, "listening");

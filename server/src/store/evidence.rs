@@ -44,17 +44,22 @@ pub(super) fn encode(windows: &[(Modality, Evidence)]) -> serde_json::Result<Opt
 }
 
 impl Store {
-    /// A session's latest scored batches, newest first.
-    pub async fn evidence(&self, row: &SessionRow, limit: u32) -> Result<Vec<ScoredBatch>, Refusal> {
+    /// Up to `limit` of a session's scored batches in order, of which up to `before` led to `version`.
+    pub async fn evidence_around(
+        &self,
+        row: &SessionRow,
+        version: i64,
+        before: u32,
+        limit: u32,
+    ) -> Result<Vec<ScoredBatch>, Refusal> {
         let query = sqlx::query_as(
-            "SELECT * FROM evidence WHERE user_id = $1 AND session_id = $2 ORDER BY version DESC LIMIT $3",
+            "SELECT * FROM evidence WHERE user_id = $1 AND session_id = $2 AND version > coalesce((
+                 SELECT version FROM evidence WHERE user_id = $1 AND session_id = $2 AND version <= $3
+                 ORDER BY version DESC OFFSET $4 LIMIT 1), 0)
+             ORDER BY version LIMIT $5",
         );
-        Ok(query
-            .bind(row.key.user().as_str())
-            .bind(row.key.session())
-            .bind(i64::from(limit))
-            .fetch_all(&self.pool)
-            .await?)
+        let query = query.bind(row.key.user().as_str()).bind(row.key.session()).bind(version);
+        Ok(query.bind(i64::from(before)).bind(i64::from(limit)).fetch_all(&self.pool).await?)
     }
 
     /// The next page of all evidence, session by session and in order within each.

@@ -7,16 +7,19 @@ mod api_keys;
 mod audit;
 mod commit;
 mod connection;
+mod console_sign_ins;
 mod devices;
 mod erasures;
 mod evidence;
 mod export;
 mod models;
 mod outbox;
+mod overview;
 mod policies;
 mod recovery;
 mod retention;
 mod schema;
+mod search;
 mod sessions;
 mod timestamp;
 mod user_lock;
@@ -35,8 +38,9 @@ pub use self::{
     commit::{Change, NewSample, Scored},
     devices::DeviceRow,
     evidence::ScoredBatch,
-    models::SampleSet,
+    models::{SampleCount, SampleSet},
     outbox::Pending,
+    overview::Period,
     retention::Aged,
     schema::migrate,
     sessions::{Handle, SessionRow},

@@ -18,6 +18,17 @@ pub struct SampleSet {
     pub sum: i64,
 }
 
+/// How many samples a device has of one modality.
+#[derive(sqlx::FromRow)]
+pub struct SampleCount {
+    /// The modality's name.
+    pub modality: String,
+    /// All of them.
+    pub all: i64,
+    /// Those that the profile may not use yet.
+    pub quarantined: i64,
+}
+
 /// A stored sample.
 #[derive(sqlx::FromRow)]
 pub struct SampleRow {
@@ -172,15 +183,15 @@ impl Store {
         Ok(query.fetch_all(&self.pool).await?)
     }
 
-    /// How many samples of each modality a device has, and how many of them are in quarantine.
+    /// How many samples of each modality a device has.
     pub async fn sample_counts(
         &self,
         user: &UserId,
         device: &DeviceId,
         now: Time,
-    ) -> Result<Vec<(String, i64, i64)>, Refusal> {
+    ) -> Result<Vec<SampleCount>, Refusal> {
         let query = sqlx::query_as(
-            "SELECT modality, count(*), count(*) FILTER (WHERE usable_at > $3) FROM samples
+            "SELECT modality, count(*) AS all, count(*) FILTER (WHERE usable_at > $3) AS quarantined FROM samples
              WHERE user_id = $1 AND device_id = $2 GROUP BY modality ORDER BY modality",
         );
         Ok(query.bind(user.as_str()).bind(&device.0).bind(At(now)).fetch_all(&self.pool).await?)

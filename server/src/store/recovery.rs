@@ -27,6 +27,8 @@ impl Store {
         for statement in [
             "UPDATE recovery SET origin = '', recovered_at = greatest(recovered_at, $1)",
             "UPDATE devices SET standing = 'unapproved', standing_at = $1 WHERE standing = 'approved'",
+            // The backup may hold some that were signed out since.
+            "DELETE FROM console_sign_ins",
             // Past every position that was lost, so that a watcher's cursor skips nothing.
             "UPDATE verdict_log_head SET position = greatest(position, (extract(epoch FROM $1) * 1e6)::bigint)",
         ] {

@@ -23,8 +23,8 @@ use super::{Doors, PATIENCE, out_of_patience};
 use crate::signals::{JWKS_PATH, Transmitter};
 
 impl Doors {
-    /// Forward auth, AuthZEN, probes, metrics, and the public documents of Shared Signals.
-    pub fn http_routes(self: Arc<Self>) -> Router {
+    /// Forward auth, AuthZEN, probes, metrics, the public documents of Shared Signals, and `console`.
+    pub fn http_routes(self: Arc<Self>, console: Router) -> Router {
         let publish = |document: fn(&Transmitter) -> serde_json::Value| {
             get(async move |State(doors): State<Arc<Self>>| {
                 doors.transmitter.as_deref().map(document).map(Json).ok_or(StatusCode::NOT_FOUND)
@@ -41,6 +41,8 @@ impl Doors {
             .route("/livez", get(monitoring::live))
             .route("/readyz", get(monitoring::ready))
             .route("/metrics", get(monitoring::metrics).layer(Extension(monitoring::Scrapers::new())))
+            .with_state(self.clone())
+            .merge(console)
             .layer(
                 ServiceBuilder::new()
                     .layer(self.meter.clone())
@@ -48,7 +50,6 @@ impl Doors {
                     .layer(in_time)
                     .timeout(PATIENCE),
             )
-            .with_state(self)
     }
 }
 
