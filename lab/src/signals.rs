@@ -70,6 +70,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let zeros = || Signal::all().into_iter().map(|signal| (signal, 0)).collect();
     let mut report = Report { judged: zeros(), false_alarms: zeros(), ..Report::default() };
     for set in &arguments.sets {
+        eprintln!("{}: screening", set.display());
         for split in arguments.split.map_or(vec![Split::Train, Split::Dev], |split| vec![split]) {
             for sessions in recordings::read(set, split)?.chunk_by(|one, other| one.user == other.user) {
                 report.add_person(sessions, &policy)?;

@@ -59,10 +59,7 @@ impl Load {
             callers: (0..users).map(caller).collect::<Result<_>>()?,
             verdicts: VerdictServiceClient::with_interceptor(channel.clone(), key.clone()),
             envoy: AuthorizationClient::with_interceptor(channel, key.clone()),
-            http: reqwest::Client::builder()
-                .no_proxy()
-                .tls_certs_only([reqwest::Certificate::from_pem(rig.certificate.as_bytes())?])
-                .build()?,
+            http: rig.http()?,
             url: rig.http_url.clone(),
             key,
         }))

@@ -19,6 +19,21 @@ pub(super) async fn store(rig: &Rig, total: u32) -> Result<()> {
     settle(rig).await
 }
 
+/// Marks up to `count` stored sessions as live, each with a fresh entry in the verdict log.
+pub(super) async fn revive(rig: &Rig, count: u32) -> Result<()> {
+    let revived = sqlx::query(
+        "WITH live AS (
+             UPDATE sessions SET due_at = created_at + interval '1 year', decision = 1, reason = 1
+             WHERE handle IN (SELECT handle FROM sessions WHERE due_at IS NULL ORDER BY handle LIMIT $1) RETURNING *
+         ), head AS (UPDATE verdict_log_head SET position = position + $1 RETURNING position)
+         INSERT INTO verdict_log
+         SELECT user_id, session_id, head.position + 1 - row_number() OVER (), version, created_at, decision, reason, 0, 1
+         FROM live, head",
+    );
+    revived.bind(i64::from(count)).execute(&mut rig.database().await?).await?;
+    settle(rig).await
+}
+
 /// Does the housekeeping that Postgres would otherwise do during the next measurement.
 pub(super) async fn settle(rig: &Rig) -> Result<()> {
     let mut database = rig.database().await?;

@@ -3,6 +3,7 @@
 //! Load arrives on a fixed schedule, and latency counts from when a request was due, so stalls count.
 
 mod checks;
+mod console;
 mod fleet;
 mod floor;
 pub mod ghz;
@@ -51,7 +52,7 @@ pub struct Arguments {
     /// MLServer, the peer for batches, if it is not on PATH. Its Python needs onnxruntime.
     #[arg(long, value_name = "PROGRAM")]
     mlserver: Option<PathBuf>,
-    /// Also time Push, each modality, profile rebuilds and erasure.
+    /// Also time Push, each modality, profile rebuilds, erasure and the console.
     #[arg(long)]
     all: bool,
     /// Time nothing, but run two-minute sessions for this long, such as 1h, and print what grows.

@@ -3,6 +3,7 @@
 use std::{env, fs, path::Path};
 
 use anyhow::{Result, ensure};
+use reqwest::redirect::Policy;
 use sqlx::{Connection, PgConnection};
 use stillyou::local::{self, ApiKey, Authorized, postgres::Postgres};
 use stillyou_proto::v1::{
@@ -21,9 +22,10 @@ use super::{
 pub(super) struct Rig {
     pub(super) grpc: Endpoint,
     pub(super) http_url: String,
-    pub(super) certificate: String,
+    certificate: String,
     pub(super) backend: SessionServiceClient<Authorized>,
     pub(super) admin: AdminServiceClient<Authorized>,
+    pub(super) admin_key: ApiKey,
     pub(super) policy_key: ApiKey,
     pub(super) issuer: Issuer,
     pub(super) meter: Meter,
@@ -73,7 +75,8 @@ impl Rig {
         let grpc = Endpoint::from_shared(format!("https://{grpc}"))?.tls_config(tls)?;
         Ok(Self {
             backend: SessionServiceClient::with_interceptor(grpc.connect_lazy(), backend_key),
-            admin: AdminServiceClient::with_interceptor(grpc.connect_lazy(), admin_key),
+            admin: AdminServiceClient::with_interceptor(grpc.connect_lazy(), admin_key.clone()),
+            admin_key,
             grpc,
             http_url: format!("https://{http}"),
             certificate,
@@ -84,6 +87,12 @@ impl Rig {
             postgres,
             _folder: folder,
         })
+    }
+
+    /// A client for the HTTP port.
+    pub(super) fn http(&self) -> Result<reqwest::Client> {
+        let roots = [reqwest::Certificate::from_pem(self.certificate.as_bytes())?];
+        Ok(reqwest::Client::builder().no_proxy().redirect(Policy::none()).tls_certs_only(roots).build()?)
     }
 
     pub(super) async fn database(&self) -> Result<PgConnection> {

@@ -9,6 +9,7 @@ use tokio::try_join;
 use super::{
     Arguments, ENROLMENT, MEASURED,
     checks::{Door, Load},
+    console,
     fleet::Fleet,
     floor::Reference,
     history,
@@ -191,6 +192,7 @@ impl<'a> Bench<'a> {
             }
         });
         report.cost("Push", rig.meter.measure(push).await?);
-        profiles::measure(rig, report).await
+        profiles::measure(rig, report).await?;
+        console::measure(rig, report).await
     }
 }
