@@ -7,7 +7,9 @@ use tonic::codec::BufferSettings;
 use tonic_prost::{ProstDecoder, ProstEncoder};
 
 /// Buffers grow to fit a message. Tonic's would start at 8 KB each way, for every phone's stream.
-const FIRST_BYTES: usize = 256;
+const ENCODING_BYTES: usize = 256;
+/// Room for a usual batch, since growing would double it.
+const DECODING_BYTES: usize = 3072;
 const YIELD_BYTES: usize = 32 * 1024;
 
 /// Encodes `T` and decodes `U`.
@@ -26,10 +28,10 @@ impl<T: Message + 'static, U: Message + Default + 'static> tonic::codec::Codec f
     type Decoder = ProstDecoder<U>;
 
     fn encoder(&mut self) -> Self::Encoder {
-        ProstEncoder::new(BufferSettings::new(FIRST_BYTES, YIELD_BYTES))
+        ProstEncoder::new(BufferSettings::new(ENCODING_BYTES, YIELD_BYTES))
     }
 
     fn decoder(&mut self) -> Self::Decoder {
-        ProstDecoder::new(BufferSettings::new(FIRST_BYTES, YIELD_BYTES))
+        ProstDecoder::new(BufferSettings::new(DECODING_BYTES, YIELD_BYTES))
     }
 }

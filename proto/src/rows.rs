@@ -105,7 +105,7 @@ pub fn pack(events: &[Event]) -> Events {
             Sensed::Touch(touch) => {
                 let table =
                     if touch.position_px.is_some() { &mut packed.touches } else { &mut packed.keypad };
-                push_touch(table.get_or_insert_default(), time_us, touch);
+                push_touch(table.get_or_insert_with(|| room_for_touches(events)), time_us, touch);
             }
             Sensed::Key(key) => push_key(packed.keys.get_or_insert_default(), time_us, key),
             Sensed::Motion(sensor, xyz) => push_reading(&mut packed.motion, time_us, sensor.into(), xyz),
@@ -123,6 +123,15 @@ pub fn pack(events: &[Event]) -> Events {
     }
     packed.motion.sort_by_key(|motion| motion.sensor);
     packed
+}
+
+/// Growing seven columns row by row would take longer than filling them.
+fn room_for_touches(events: &[Event]) -> Touches {
+    let rows = events.iter().filter(|event| matches!(event.sensed, Sensed::Touch(_))).count();
+    let [x_px, y_px, pressure, size] = [(); 4].map(|()| Vec::with_capacity(rows));
+    let (time_us, pointer, action) =
+        (Vec::with_capacity(rows), Vec::with_capacity(rows), Vec::with_capacity(rows));
+    Touches { time_us, pointer, action, x_px, y_px, pressure, size }
 }
 
 fn push_touch(touches: &mut Touches, time_us: i64, touch: Touch) {

@@ -4,7 +4,6 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use stillyou::{cli::Cli, threads};
-use tokio::runtime::Builder;
 
 /// A batch makes many small allocations, and glibc's allocator took a sixth of the server's time.
 #[global_allocator]
@@ -12,7 +11,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    let runtime = Builder::new_multi_thread().worker_threads(threads::for_doors()).enable_all().build();
+    let runtime = threads::runtime_for_doors();
     match runtime.map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(cli.run())) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -1,6 +1,8 @@
 //! How the cores are shared between the doors and scoring.
 
-use std::{num::NonZeroUsize, thread};
+use std::{io, num::NonZeroUsize, thread};
+
+use tokio::runtime::{Builder, Runtime};
 
 /// Each lane holds a copy of the encoders and a few database connections.
 const MOST_LANES: usize = 8;
@@ -16,6 +18,15 @@ fn cores() -> usize {
 /// The threads that serve connections and checks. More would only hand tasks to each other.
 pub fn for_doors() -> usize {
     cores().div_ceil(2)
+}
+
+/// The runtime of those threads. Tokio's scheduler for several would run a connection as soon as one of its
+/// calls is answered, and so write each answer apart. The one for a single thread lets them share a write.
+pub fn runtime_for_doors() -> io::Result<Runtime> {
+    match for_doors() {
+        1 => Builder::new_current_thread().enable_all().build(),
+        several => Builder::new_multi_thread().worker_threads(several).enable_all().build(),
+    }
 }
 
 /// The threads that score batches.

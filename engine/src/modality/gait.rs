@@ -58,6 +58,10 @@ impl Cutter {
         }
         self.accelerometer.keep_last(WINDOW_US + SKEW_US);
         self.gyroscope.keep_last(WINDOW_US + 2 * SKEW_US);
+        if !windows.is_empty() {
+            self.accelerometer.shrink();
+            self.gyroscope.shrink();
+        }
         windows
     }
 

@@ -71,8 +71,13 @@ impl Cutter {
                 self.follow(time_us, xyz);
             }
         }
-        self.accelerometer.keep_last(KEPT_US);
-        self.gyroscope.keep_last(KEPT_US);
+        // A window begins with a rest, so a phone in the hand has nothing worth keeping.
+        let in_hand = self.lift.is_none() && self.resting_since_us.is_none();
+        let useless_until_us = self.accelerometer.newest_us().filter(|_| in_hand);
+        for track in [&mut self.accelerometer, &mut self.gyroscope] {
+            track.keep_last(KEPT_US);
+            track.forget_before(useless_until_us.unwrap_or(i64::MIN));
+        }
         windows
     }
 

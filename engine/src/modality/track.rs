@@ -13,7 +13,7 @@ const LONGEST_GAP_US: i64 = 300_000;
 /// Readings that are on average further apart (15 Hz) cannot show the shape of a step.
 const LONGEST_MEAN_GAP_US: i64 = 66_000;
 
-/// Packed, because every streaming phone keeps about a thousand.
+/// Packed, because every streaming phone keeps hundreds.
 #[derive(Clone, Copy)]
 #[repr(Rust, packed(4))]
 pub(super) struct Reading {
@@ -31,6 +31,10 @@ pub(super) struct Track<const SLOT_US: i64> {
 impl<const SLOT_US: i64> Track<SLOT_US> {
     /// Adds the readings that are newer than every earlier one.
     pub fn extend(&mut self, motion: &Motion) {
+        if let (Some(first_us), Some(last_us)) = (motion.time_us.first(), motion.time_us.last()) {
+            let slots = usize::try_from(last_us.abs_diff(*first_us) / SLOT_US.unsigned_abs() + 2);
+            self.readings.reserve_exact(motion.time_us.len().min(slots.unwrap_or(usize::MAX)));
+        }
         let values = motion.x.iter().zip(&motion.y).zip(&motion.z);
         for (&time_us, ((&x, &y), &z)) in motion.time_us.iter().zip(values) {
             self.push(time_us, [x, y, z]);
@@ -56,12 +60,21 @@ impl<const SLOT_US: i64> Track<SLOT_US> {
         self.readings.front().map(|reading| reading.time_us)
     }
 
+    pub fn newest_us(&self) -> Option<i64> {
+        self.newest_us
+    }
+
     pub fn has_reached(&self, time_us: i64) -> bool {
         self.newest_us.is_some_and(|newest| newest >= time_us)
     }
 
     pub fn forget_before(&mut self, time_us: i64) {
         self.readings.drain(..self.position(time_us));
+    }
+
+    /// Gives back the room of what has been forgotten.
+    pub fn shrink(&mut self) {
+        self.readings.shrink_to_fit();
     }
 
     /// Forgets all but the last `length_us`, and gives back the room that a large batch took.

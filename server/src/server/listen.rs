@@ -20,9 +20,9 @@ use tonic::{
     service::Routes,
     transport::{self, Certificate, Identity, ServerTlsConfig, server::TcpIncoming},
 };
-use tower::{BoxError, ServiceBuilder};
+use tower::{BoxError, ServiceBuilder, util::MapRequestLayer};
 
-use super::client_certificates;
+use super::{client_certificates, prefix_first};
 use crate::{
     api::{Doors, PATIENCE, out_of_patience},
     config::{Config, Tls},
@@ -86,6 +86,7 @@ pub(super) fn grpc(
         .layer(doors.meter.clone())
         .layer(Calls::new(calls as usize, doors.authority.clock.clone()))
         .layer(in_time)
+        .layer(MapRequestLayer::new(prefix_first::split))
         .add_routes(routes)
         .serve_with_incoming_shutdown(connections.admit(incoming), doors.draining.clone().cancelled_owned());
     Ok((address, async { Ok(serving.await?) }.boxed()))

@@ -2,6 +2,7 @@
 
 mod client_certificates;
 mod listen;
+mod prefix_first;
 
 use std::{
     net::SocketAddr,

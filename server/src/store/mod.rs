@@ -64,12 +64,14 @@ const READERS: usize = 2;
 /// What a lane has for loading sessions, beside one connection for reads and one for commits.
 const LANE_CONNECTIONS: u32 = 2;
 
+type Keys = Batcher<Vec<u8>, Option<KnownKey>>;
+
 /// A handle on the database. Cheap to clone.
 #[derive(Clone)]
 pub struct Store {
     pool: PgPool,
     /// For API keys and for health, which neither other work nor a flood of wrong keys may starve.
-    keys: Arc<Batcher<Vec<u8>, Option<KnownKey>>>,
+    keys: Arc<Keys>,
     reads: Arc<Batcher<SessionKey, Option<StoredSession>>>,
     commits: Arc<Batcher<Change, Option<SessionRow>>>,
 }
@@ -80,18 +82,19 @@ impl Store {
         let options = connect_options(config)?;
         schema::check(&options).await?;
         recovery::check(&options).await?;
-        Ok(Self::lazy(&options, config.connections.get(), READERS))
+        let keys = Arc::new(Batcher::spawn(&KEYS, [Kept::new(&options)]));
+        Ok(Self::lazy(&options, keys, config.connections.get(), READERS))
     }
 
     /// The same database, through connections and queues of its own on the current runtime.
     pub fn for_lane(&self) -> Self {
-        Self::lazy(&self.pool.connect_options(), LANE_CONNECTIONS, 1)
+        Self::lazy(&self.pool.connect_options(), self.keys.clone(), LANE_CONNECTIONS, 1)
     }
 
-    fn lazy(options: &PgConnectOptions, connections: u32, readers: usize) -> Self {
+    fn lazy(options: &PgConnectOptions, keys: Arc<Keys>, connections: u32, readers: usize) -> Self {
         Self {
             pool: pool(options, connections),
-            keys: Arc::new(Batcher::spawn(&KEYS, [Kept::new(options)])),
+            keys,
             reads: Arc::new(Batcher::spawn(&READS, (0..readers).map(|_| Kept::new(options)))),
             commits: Arc::new(Batcher::spawn(&COMMITS, [Kept::new(options)])),
         }
