@@ -38,4 +38,5 @@ mod secret_files;
 mod state;
 mod stored;
 mod traces;
+mod vectors;
 mod verdicts;
