@@ -34,7 +34,7 @@ pub use server::Server;
 pub use session::{Connection, State};
 pub use signer::{Signer, SignerError, SoftwareSigner, attestation_challenge, sign};
 pub use stillyou_proto::{
-    rows::{Key, Touch},
+    rows::{Key, SWIPE_MM, Touch},
     signing::Context,
     v1,
 };

@@ -2,6 +2,9 @@
 
 use crate::v1::{Events, KeyKind, Keys, Motion, Sensor, TouchAction, Touches};
 
+/// A gesture that travels less than this is a tap that slid a little, and its positions are of no use.
+pub const SWIPE_MM: f32 = 3.0;
+
 /// A touch, a key or a motion reading.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Event {

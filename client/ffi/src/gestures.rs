@@ -5,12 +5,10 @@
 
 use std::collections::BTreeMap;
 
-use stillyou_client::Touch;
+use stillyou_client::{SWIPE_MM, Touch};
 
 use crate::wire::TouchAction;
 
-/// The server's own line between a tap and a swipe.
-const SWIPE_MM: f32 = 3.0;
 const MM_PER_INCH: f32 = 25.4;
 /// For a phone that does not tell its density. Few are denser, so a tap is not taken for a swipe.
 const HIGH_DPI: f32 = 560.0;

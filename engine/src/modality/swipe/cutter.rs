@@ -1,7 +1,7 @@
 //! Keeps the gestures that are swipes.
 
 use stillyou_proto::{
-    rows::{self, Event},
+    rows::{self, Event, SWIPE_MM},
     v1::{Events, Phone, Touches},
 };
 
@@ -10,9 +10,6 @@ use crate::{
     modality::{Modality, fingers::Fingers},
     window::Window,
 };
-
-/// Anything shorter is a tap that slid a little.
-const MIN_LENGTH_MM: f64 = 3.0;
 
 /// Holds the strokes of the fingers that are down, in bounded memory.
 #[derive(Default)]
@@ -51,5 +48,5 @@ impl Cutter {
 
 /// Whether a gesture went too far to be a tap.
 pub fn travels(touches: &Touches, phone: &Phone) -> bool {
-    Stroke::new(touches, phone).length_mm() >= MIN_LENGTH_MM
+    Stroke::new(touches, phone).length_mm() >= SWIPE_MM.into()
 }
