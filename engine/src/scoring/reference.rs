@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Embedding, Lesson,
-    embedding::dot,
     styles::{Style, Styles},
 };
 
@@ -89,12 +88,13 @@ impl Reference {
         self.habits.iter().filter(move |(other, _)| **other != context).map(|(_, habit)| &habit.styles)
     }
 
-    /// The mean similarity to the newest waiting windows in the same context, if there are any.
-    pub(super) fn like_holder(&self, embedding: &Embedding) -> Option<f32> {
+    /// Of the waiting windows in the same context, if there are any: the mean similarity to the newest,
+    /// and the similarity to the nearest.
+    pub(super) fn like_holder(&self, embedding: &Embedding) -> Option<[f32; 2]> {
         let alike = self.waiting.iter().rev().filter(|other| other.context == embedding.context);
-        let (sum, count) = alike.take(HOLDER_WINDOWS).fold((0.0, 0.0), |(sum, count), other| {
-            (sum + dot(&other.values, &embedding.values), count + 1.0)
-        });
-        (count > 0.0).then(|| sum / count)
+        let similarities: Vec<_> = alike.map(|other| other.similarity(embedding)).collect();
+        let nearest = similarities.iter().copied().reduce(f32::max)?;
+        let newest = similarities.iter().take(HOLDER_WINDOWS);
+        Some([newest.clone().sum::<f32>() / newest.len() as f32, nearest])
     }
 }
