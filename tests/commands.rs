@@ -178,6 +178,8 @@ async fn dev_keeps_its_data_and_keys_across_a_restart() {
         &outcome(&mut stillyou(&["users", "list", "--config", &second[4]])).await.unwrap(),
         &[USER],
     );
+    let mut export = stillyou(&["users", "export", USER, "--config", &second[4], "--out"]);
+    outcome(export.arg(folder.path().join("user.jsonl"))).await.expect("the commands get the key too");
     terminate(server).await;
 }
 

@@ -171,11 +171,14 @@ async fn what_if_counts_the_challenges_that_another_policy_would_have_given() {
     assert_eq!(handset.swipe(&world, 20).await, Allow);
     Handset::stolen(&world, "stolen").await;
 
+    const HARDWARE: &str = "levels.standard.require_hardware = true\nlevels.high.require_hardware = true\n\
+                            [attestation.apple]\napp_ids = ['TEAM.com.example']";
     let file = NamedTempFile::new().unwrap();
     for (policy, conclusion) in [
         ("[policy]\ndecay_after = '1m'\nhalf_life = '30s'", "1 more challenges"),
         ("[policy.levels]\nlow.min_trust = 0.15\nstandard.min_trust = 0.15", "1 fewer challenges"),
         ("[policy]\ngrace = '1s'", "0 fewer challenges"),
+        (&format!("[policy]\ndecay_after = '1m'\nhalf_life = '30s'\n{HARDWARE}"), "1 more challenges"),
     ] {
         fs::write(&file, policy).unwrap();
         let report = on(world.database_url(), &["what-if", file.path().to_str().unwrap()]).await.unwrap();

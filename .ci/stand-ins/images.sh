@@ -36,6 +36,7 @@ mkdir -p "$scratch/RUST_IMAGE/prebuilt/release/examples"
 for program in stillyou examples/sample-app; do
     strip -o "$scratch/RUST_IMAGE/prebuilt/release/$program" "$target/debug/$program"
 done
+git ls-files client/src engine migrations models proto server >"$scratch/RUST_IMAGE/prebuilt/sources"
 put RUST_IMAGE .ci/stand-ins/cargo /usr/bin/cargo
 stand_in RUST_IMAGE /usr/bin/{cp,dpkg-query,grep,install,ldd,mkdir,sort} /etc/{os-release,ssl/certs/ca-certificates.crt} \
     /var/lib/dpkg/status /usr/share/doc/{libc6,libgcc-s1,libstdc++6,ca-certificates}/copyright \

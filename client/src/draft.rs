@@ -75,8 +75,7 @@ fn sound(Event { time_us, sensed }: Event) -> Option<Event> {
         }
         Sensed::Motion(sensor, xyz) => (sensor != Sensor::Unspecified && xyz.iter().all(in_range), sensed),
     };
-    let timely = u64::try_from(time_us).is_ok_and(|time| time <= limits::COUNTER);
-    (sound && timely).then_some(Event { time_us, sensed })
+    (sound && limits::is_clock_reading(time_us)).then_some(Event { time_us, sensed })
 }
 
 fn in_range(value: &f32) -> bool {

@@ -85,7 +85,7 @@ impl Outbox {
 
     /// Gives a face a batch of its own, so that a face which the server refuses costs no events.
     pub fn seal_face(&mut self, clock_us: i64, face: Face) {
-        if face.is_whole() && u64::try_from(face.time_us).is_ok_and(|time| time <= limits::COUNTER) {
+        if face.is_whole() && limits::is_clock_reading(face.time_us) {
             self.push(clock_us, None, Some(face));
         } else {
             self.counters.events_discarded += 1;

@@ -1,7 +1,7 @@
 //! Checks what a phone sends, so that nothing after it meets a NaN or a ragged column.
 
 use stillyou_proto::{
-    limits,
+    limits::{self, is_clock_reading},
     v1::{Batch, Events, KeyKind, Keys, Motion, Phone, Sensor, TouchAction, Touches},
 };
 
@@ -151,10 +151,6 @@ fn check_motion(motion: &Motion) -> Result<(), Invalid> {
 }
 
 const CLOCK_RANGE: &str = "must be from 0 to 2^53 - 1 microseconds";
-
-fn is_clock_reading(time_us: i64) -> bool {
-    u64::try_from(time_us).is_ok_and(|time_us| time_us <= limits::COUNTER)
-}
 
 /// Returns the number of rows that the other columns must have.
 fn check_times(times: &[i64]) -> Result<usize, Invalid> {

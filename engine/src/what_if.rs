@@ -6,11 +6,10 @@
 use stillyou_proto::v1::{Decision, Level, Reason};
 
 use crate::{
-    ids::DeviceId,
     modality::Modality,
     policy::Policy,
     scoring::Evidence,
-    session::{Authentication, History, Moment, Session},
+    session::{Authentication, Moment, Session},
     time::Time,
 };
 
@@ -49,12 +48,12 @@ struct Playing {
 }
 
 impl Replay {
-    /// Shadow mode and lifetimes are set aside: they end or hide challenges, and cause none of these.
+    /// Shadow mode, lifetimes and the need for hardware are set aside: they end or hide these challenges.
     pub fn new(mut policy: Policy) -> Self {
         let levels = &mut policy.levels;
         [&mut levels.low, &mut levels.standard, &mut levels.high]
             .into_iter()
-            .for_each(|needs| needs.enforce_percent = 100);
+            .for_each(|needs| (needs.enforce_percent, needs.require_hardware) = (100, false));
         (policy.idle_lifetime, policy.absolute_lifetime) =
             (std::time::Duration::MAX, std::time::Duration::MAX);
         Self { totals: Totals::default(), policy, playing: None, challenged: false }
@@ -112,7 +111,5 @@ impl Replay {
 
 fn start(at: Time, policy: &Policy) -> Option<Session> {
     let sign_in = Authentication::new(at, &["replay".to_owned()], policy, at).ok()?;
-    let mut session = Session::start(sign_in, false, History::default(), policy, at);
-    session.attach(&DeviceId("replay".to_owned()), None, History::default(), policy, at).ok()?;
-    Some(session)
+    Session::attached(sign_in, policy, at).ok()
 }

@@ -10,11 +10,10 @@ use std::{
 use stillyou_engine::{
     bundle::Bundle,
     events::is_touched,
-    ids::DeviceId,
     modality::Modality,
     policy::Policy,
     scoring::{Embedding, Profile},
-    session::{Arrival, Authentication, History, Session, Stamp},
+    session::{Arrival, Authentication, Session, Stamp},
     time::Time,
     tracker::{Context, Tracker},
     window::Window,
@@ -39,8 +38,7 @@ impl Monitor {
     pub fn new() -> Self {
         let (policy, now) = (&*POLICY, Time(1_800_000_000_000_000));
         let sign_in = Authentication::new(now, &["hwk".into()], policy, now).unwrap();
-        let mut session = Session::start(sign_in, false, History::default(), policy, now);
-        session.attach(&DeviceId("d".into()), None, History::default(), policy, now).unwrap();
+        let session = Session::attached(sign_in, policy, now).unwrap();
         Self { profile: Profile::default(), tracker: Tracker::default(), session, now }
     }
 

@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from crowding import crowding
 from freeze import freeze
+from progress import counted
 from tensors import Windows
 
 EMBEDDING = 64
@@ -93,7 +94,7 @@ def train(windows: Windows, seed: int) -> Encoder:
     optimiser = torch.optim.AdamW([*encoder.parameters(), centres], weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, total_steps=steps)
     equal_shares = 1 / torch.bincount(people)[people]
-    for _ in range(steps):
+    for _ in counted(steps):
         batch = torch.multinomial(equal_shares, BATCH)
         embeddings = encoder(augment(inputs[batch]))
         cosines = embeddings @ functional.normalize(centres).T

@@ -15,6 +15,7 @@ from torch.nn import functional
 
 from crowding import crowding
 from freeze import freeze
+from progress import counted
 from tensors import Windows
 
 EMBEDDING = 128
@@ -198,7 +199,7 @@ def train(windows: Windows, seed: int) -> Encoder:
     optimiser = torch.optim.AdamW([*encoder.perceptron.parameters(), encoder.frequencies], weight_decay=0.2)
     optimiser.add_param_group({"params": scalars, "weight_decay": 0})
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, [5e-3, 2e-2], total_steps=STEPS, pct_start=0.1)
-    for _ in range(STEPS):
+    for _ in counted(STEPS):
         swipes = draw(people, random).flatten(0, 2)
         embeddings = encoder.embed(swipes)
         directions = functional.one_hot(compass(swipes).argmax(1), 4).float()

@@ -8,12 +8,13 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
+use stillyou::progress;
 use stillyou_engine::{
     modality::{Input, Modality},
-    window::Window,
+    window::{Window, Windower},
 };
 
-use crate::recordings::{self, Recording, Split};
+use crate::recordings::{self, Recording, Split, timeline};
 
 /// Writes MODALITY.npy (one encoder input per window) and MODALITY.csv (whose window it is).
 #[derive(clap::Args)]
@@ -50,8 +51,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let set = recordings::set_name(folder)?;
         let recordings = recordings::read(folder, Split::Train)?;
         ensure!(!recordings.is_empty(), "{} has no train people", folder.display());
-        for recording in recordings {
-            let windows = recording.windows();
+        for recording in progress::through("sessions", recordings) {
+            let windows = Windower::new(true).extend(&timeline::pack(&recording.events), &recording.phone);
             for (modality, tensor) in &mut tensors {
                 tensor.add(&set, &recording, &windows, (*modality, Input::Standard));
             }

@@ -6,6 +6,7 @@ mod calibrate;
 mod evaluate;
 mod export;
 mod import;
+mod python;
 mod recordings;
 mod rehearsal;
 mod replay;

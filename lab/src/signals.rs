@@ -12,10 +12,9 @@ use comfy_table::{Table, presets::ASCII_MARKDOWN};
 use serde::Serialize;
 use stillyou_engine::{
     events::is_touched,
-    ids::DeviceId,
     policy::Policy,
     screening::{Inspector, Memory, Signal},
-    session::{Arrival, Authentication, History, Session, Stamp, StepUp},
+    session::{Arrival, Authentication, Session, Stamp, StepUp},
     time::Time,
     window::Windower,
 };
@@ -145,8 +144,7 @@ impl Device {
         policy: &Policy,
     ) -> Result<Played> {
         let authenticate = |now| Authentication::new(now, &policy.teach_profile_methods, policy, now);
-        let mut session = Session::start(authenticate(Time(0))?, false, History::default(), policy, Time(0));
-        session.attach(&DeviceId("recording".to_owned()), None, History::default(), policy, Time(0))?;
+        let mut session = Session::attached(authenticate(Time(0))?, policy, Time(0))?;
         self.previous.iter_mut().for_each(|previous| session.follow(previous));
 
         let (mut windower, mut inspector, mut played) =

@@ -18,6 +18,11 @@ pub const BOOT_ID_BYTES: usize = 32;
 /// The largest sequence number, and the largest reading of a phone's clock in microseconds.
 pub const COUNTER: u64 = (1 << 53) - 1;
 
+/// Whether a phone's clock may read this.
+pub fn is_clock_reading(time_us: i64) -> bool {
+    u64::try_from(time_us).is_ok_and(|time_us| time_us <= COUNTER)
+}
+
 /// The largest magnitude of a position, pressure, size or motion value.
 pub const MAGNITUDE: f32 = 1e6;
 

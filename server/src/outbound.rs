@@ -1,4 +1,4 @@
-//! The only requests that the server makes: for the issuer's keys, and to receivers of events.
+//! The server's HTTP requests: for the issuer's keys, and to receivers of events.
 
 use std::{net::IpAddr, time::Duration};
 

@@ -90,7 +90,8 @@ async fn be_the_owner(phone: &mut Chromium, hands: &mut Hands) {
     phone.press("Enter").await;
     phone.until("no money moved").await;
     phone.photograph("bank-account", false).await;
-    for _ in 0..90 {
+    phone.run("moves = 0; addEventListener('touchmove', () => moves++)").await;
+    for swipes in 1..90 {
         hands.second(phone, Activity::Swiping).await;
         assert!(
             !phone.shows(CHALLENGE).await,
@@ -98,6 +99,8 @@ async fn be_the_owner(phone: &mut Chromium, hands: &mut Hands) {
             phone.run("why.innerText").await
         );
         if phone.shows("hand the phone to a friend").await {
+            // Chrome's own scrolling would leave about two of a swipe's nine moves.
+            assert_eq!(phone.run(&format!("moves > 5 * {swipes} && scrollY > 1000")).await, true);
             return;
         }
     }

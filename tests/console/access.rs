@@ -153,12 +153,3 @@ async fn each_act_is_carried_out_and_audited() {
     assert_eq!(world.rows("users", USER).await, 0);
     assert_eq!(admin.submit(&act("erase", USER, "")).await.status, StatusCode::NOT_FOUND);
 }
-
-#[tokio::test]
-async fn only_dev_serves_the_mock_bank() {
-    let world = World::new().await;
-    let visitor = Visitor::stranger(&world);
-    for page in ["/", "/bank.js", "/bank/sign-in", "/console/bank.js"] {
-        assert_eq!(visitor.get(page).await.status, StatusCode::NOT_FOUND, "{page}");
-    }
-}

@@ -84,7 +84,7 @@ async fn a_takeover_is_counted_listed_and_explained_with_its_outcomes() {
     assert_reads(
         &Visitor::admin(&world).await.read(&by_reference).await,
         &[
-            "the verdict was: Challenged",
+            "verdict was: Challenged",
             why,
             "Denied",
             "Challenges",

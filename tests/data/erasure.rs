@@ -121,8 +121,7 @@ async fn a_profile_that_was_being_built_during_a_withdrawal_is_not_stored() {
     let begin = "BEGIN; SELECT FROM users FOR NO KEY UPDATE; DELETE FROM samples";
     sqlx::raw_sql(begin).execute(&mut withdrawal).await.unwrap();
     let meanwhile = async {
-        let waiting = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
-        eventually("the profile to be built", async || world.count(waiting).await > 0).await;
+        world.until_blocked().await;
         sqlx::raw_sql("COMMIT").execute(&mut withdrawal).await.unwrap();
     };
     tokio::join!(handset.swipe(&world, 1), meanwhile);

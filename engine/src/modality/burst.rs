@@ -24,7 +24,7 @@ use crate::window::Window;
 pub const INPUT_SHAPE: &[usize] = &[2 * PER_SENSOR + 5];
 
 /// How long a burst lasts, from its first press.
-pub const SECONDS: usize = 5;
+const SECONDS: usize = 5;
 const LENGTH_US: i64 = SECONDS as i64 * 1_000_000;
 /// A longer pause abandons a burst.
 const LONGEST_PAUSE_US: i64 = 2_000_000;

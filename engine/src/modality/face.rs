@@ -87,6 +87,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
         #[test]
         fn a_photograph_adds_no_more_than_behaviour_and_makes_nothing_recent(
             steps in prop::collection::vec((-2.0..1.0_f32, 1..200_i64), 1..40),

@@ -16,8 +16,7 @@ use crate::{modality::Modality, window::Window};
 pub const INPUT_SHAPE: &[usize] = &[6, signal::POINTS];
 
 /// The length of a window.
-pub const WINDOW_SECONDS: usize = 5;
-const WINDOW_US: i64 = WINDOW_SECONDS as i64 * 1_000_000;
+const WINDOW_US: i64 = 5_000_000;
 
 /// At most 125 readings a second are kept.
 const SLOT_US: i64 = 8_000;

@@ -11,6 +11,7 @@ use stillyou_proto::{
 };
 
 use super::{
+    gait::signal::{Vector, dot, mean},
     presses::{PRESSES, Press, Series, table},
     tap,
     track::{Reading, Track},
@@ -33,8 +34,6 @@ const SLOT_US: i64 = 40_000;
 const COURSE_READINGS: usize = 6;
 /// No hand keeps a phone this still from one press to the next, in radians.
 const STILL: f32 = 0.003;
-
-type Vector = [f32; 3];
 
 /// Keeps recent motion, and joins it to presses.
 #[derive(Default)]
@@ -110,19 +109,13 @@ fn less([a, b, c]: Vector, [x, y, z]: Vector) -> Vector {
     [a - x, b - y, c - z]
 }
 
-fn length([x, y, z]: Vector) -> f32 {
-    (x * x + y * y + z * z).sqrt()
+fn length(vector: Vector) -> f32 {
+    dot(vector, vector).sqrt()
 }
 
 fn direction(vector: Vector) -> Option<Vector> {
     let length = length(vector);
     (length > 1e-3).then(|| vector.map(|value| value / length))
-}
-
-/// Zero if there are no readings.
-fn mean(readings: &[Vector]) -> Vector {
-    let sum = readings.iter().fold([0.0; 3], |[a, b, c], [x, y, z]| [a + x, b + y, c + z]);
-    sum.map(|value| value / readings.len().max(1) as f32)
 }
 
 /// The root mean square of the departures from `centre`, along each axis.

@@ -60,16 +60,6 @@ impl Modality {
         }
     }
 
-    /// How many swipes, seconds, taps or keys one window holds.
-    pub fn units_per_window(self) -> usize {
-        match self {
-            Self::Swipe | Self::Pickup | Self::Face => 1,
-            Self::Gait => gait::WINDOW_SECONDS,
-            Self::Burst => burst::SECONDS,
-            Self::Tap | Self::Hold | Self::Typing => presses::PRESSES,
-        }
-    }
-
     /// The shape of one window's input to the encoder.
     pub fn input_shape(self) -> &'static [usize] {
         match self {

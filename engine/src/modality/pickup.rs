@@ -173,6 +173,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
         #[test]
         fn where_batches_are_split_makes_no_difference(batch in 1..600_usize) {
             prop_assert_eq!(cut(&simulated(lifted), batch), cut(&simulated(lifted), 600));

@@ -10,6 +10,9 @@ use stillyou_proto::v1::Level;
 pub use self::route::Route;
 use crate::{bundle::Thresholds, invalid::Invalid, screening::Signal};
 
+/// The highest threshold that trust can reach.
+pub const HIGHEST_THRESHOLD: f32 = 0.98;
+
 /// The `[policy]` section of the config. `docs/configuration.md` describes each key for operators.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -181,8 +184,9 @@ impl Policy {
     pub fn check(&self) -> Result<(), Invalid> {
         let mut least = 0.15;
         for (_, name, needs) in self.levels.each() {
-            if !(least..=0.98).contains(&needs.min_trust) {
-                let cause = format!("must be from {least} to 0.98, and no less than the level below");
+            if !(least..=HIGHEST_THRESHOLD).contains(&needs.min_trust) {
+                let cause =
+                    format!("must be from {least} to {HIGHEST_THRESHOLD}, and no less than the level below");
                 return Err(Invalid::new(format!("levels.{name}.min_trust"), cause));
             }
             if needs.enforce_percent > 100 {

@@ -66,6 +66,13 @@ impl Session {
         session
     }
 
+    /// A user's first session, whose device has attached at once. Recordings are played through these.
+    pub fn attached(sign_in: Authentication, policy: &Policy, now: Time) -> Result<Self, Conflict> {
+        let mut session = Self::start(sign_in, false, History::default(), policy, now);
+        session.attach(&DeviceId("recording".to_owned()), None, History::default(), policy, now)?;
+        Ok(session)
+    }
+
     /// Takes a sign-in for an id that exists: a retry, or the user signing in again.
     pub fn restart(
         &mut self,

@@ -14,9 +14,9 @@ use stillyou_engine::{
 
 use super::forgery::{self, Rows};
 use crate::{
+    python::Python,
     recordings::Recording,
     rehearsal::{Encoded, Networks},
-    reproduce::Python,
 };
 
 /// The most windows of one person, in one context, that an attacker has.

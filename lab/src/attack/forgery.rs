@@ -6,7 +6,7 @@ use anyhow::Result;
 use rand::{Rng, rngs::StdRng};
 use stillyou_engine::scoring::Range;
 
-use crate::reproduce::Python;
+use crate::python::Python;
 
 /// Rows of one length.
 pub type Rows = Vec<Vec<f32>>;

@@ -17,9 +17,9 @@ use serde::Serialize;
 
 use self::{report::Row, siege::Siege};
 use crate::{
+    python::Python,
     recordings::{self, Split},
     rehearsal::{self, Networks},
-    reproduce::Python,
 };
 
 /// Measures how often a bundle accepts other people, random vectors, the average person and GAN samples.

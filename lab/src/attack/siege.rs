@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use rand::{SeedableRng, rngs::StdRng, seq::IndexedRandom};
+use stillyou::progress;
 use stillyou_engine::{bundle::Bundle, modality::Modality, scoring::Embedding};
 use stillyou_proto::v1::Phone;
 
@@ -16,9 +17,9 @@ use crate::{
         protocol::Subject,
         task::{Run, Task},
     },
+    python::Python,
     recordings::Recording,
     rehearsal::Networks,
-    reproduce::Python,
 };
 
 /// The most trials of one attack on one victim.
@@ -48,7 +49,7 @@ impl Siege<'_> {
     /// The rows of every weighted modality that the set has trials of.
     pub fn measure(&mut self, set: &str, recordings: &[Recording]) -> Result<Vec<Row>> {
         let mut sessions = Vec::new();
-        for recording in recordings {
+        for recording in progress::through("sessions encoded", recordings) {
             sessions.push((recording, self.networks.encode(self.networks.cut(recording), &recording.phone)?));
         }
         let mut people: Vec<_> = sessions.chunk_by(|(one, _), (other, _)| one.user == other.user).collect();
@@ -77,7 +78,7 @@ impl Siege<'_> {
                     arsenal::of_population(&known, self.vary, self.bundle, &mut self.networks, random)?;
                 let runs = others.iter().flat_map(|other| other.subject.sessions_on(model).flatten());
                 let runs: Vec<_> = runs.collect();
-                for victim in victims {
+                for victim in progress::through("victims", victims) {
                     let runs: Vec<_> = runs.choose_multiple(random, TRIALS).copied().collect();
                     self.try_victim(task, victim, &runs, &shared, &mut tally, random);
                 }

@@ -4,7 +4,7 @@ use std::{pin::pin, time::Duration};
 
 use anyhow::{Result, ensure};
 use futures_util::{StreamExt, TryStreamExt, future::try_join_all, stream};
-use stillyou::demo::phone::Activity;
+use stillyou::{demo::phone::Activity, progress};
 use tokio::time::Instant;
 
 use super::{
@@ -93,7 +93,7 @@ impl Fleet {
     /// Gives every phone a turn of at least `seconds`. Nothing is measured, so a refusal is only reported.
     pub(super) async fn round(&mut self, at_once: usize, seconds: u32) -> Result<()> {
         let turns = self.len().div_ceil(at_once);
-        for _ in 0..turns {
+        for _ in progress::through("turns", 0..turns) {
             let mut run = self.turn(self.len().div_ceil(turns), REFERENCE).await?;
             run.absorb(self.stream(seconds, REFERENCE).await?);
             if let Err(refusals) = run.served() {

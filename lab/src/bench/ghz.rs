@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::{StreamExt, TryStreamExt, future::try_join_all, stream};
 use serde_json::{Value, json};
-use stillyou::{clock::Clock, local::ApiKey};
+use stillyou::{clock::Clock, local::ApiKey, progress};
 use stillyou_proto::v1::{Signed, session_service_client::SessionServiceClient};
 use tokio::time::{interval, sleep};
 use tonic::transport::{Certificate, ClientTlsConfig, Endpoint};
@@ -55,7 +55,7 @@ pub async fn run(arguments: &Arguments) -> Result<()> {
     sign_in(&mut phones, &format!("{session}-enrolment")).await?;
     // In real time, since the server learns nothing from a clock that runs ahead.
     let mut seconds = interval(SECOND);
-    for _ in 0..ENROLMENT_BATCHES {
+    for _ in progress::through("seconds", 0..ENROLMENT_BATCHES) {
         seconds.tick().await;
         try_join_all(phones.iter_mut().map(Phone::push)).await?;
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use stillyou_engine::{bundle::Bundle, modality::Modality};
+use stillyou_engine::{bundle::Bundle, modality::Modality, policy::HIGHEST_THRESHOLD};
 
 use super::{Draft, cohort::Cohort, fusion};
 use crate::{
@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Even at the clip, it takes three windows of this weight to turn full trust into a challenge.
-const HEAVIEST: f32 = 0.2;
+pub const HEAVIEST: f32 = 0.2;
 /// The least share of a weight that the search tries.
 const LEAST_SHARE: f32 = 0.1;
 const BISECTIONS: usize = 7;
@@ -20,8 +20,6 @@ const BISECTIONS: usize = 7;
 const LONGEST_GAP_US: i64 = 6_000_000;
 /// The share of the time that owners should spend below the high threshold.
 const BELOW_HIGH: f64 = 0.1;
-/// The highest threshold that a policy accepts.
-const HIGHEST: f32 = 0.98;
 
 /// Gives each group of modalities that occur together the most weight that keeps the budget alone,
 /// then discounts them all until they keep it together.
@@ -37,8 +35,9 @@ pub(super) fn fit(draft: &mut Draft, cohorts: &[Cohort]) -> Result<()> {
     let mut trust = Rehearsal::of(&draft.bundle()?, members(cohorts), Kind::Owner)?.trust;
     trust.sort_by(f32::total_cmp);
     let thresholds = &mut draft.fitted.thresholds;
-    let quantile = trust.get((trust.len() as f64 * BELOW_HIGH) as usize).copied().unwrap_or(HIGHEST);
-    thresholds.high = ((100.0 * quantile).floor() / 100.0).clamp(thresholds.standard, HIGHEST);
+    let quantile =
+        trust.get((trust.len() as f64 * BELOW_HIGH) as usize).copied().unwrap_or(HIGHEST_THRESHOLD);
+    thresholds.high = ((100.0 * quantile).floor() / 100.0).clamp(thresholds.standard, HIGHEST_THRESHOLD);
     Ok(())
 }
 

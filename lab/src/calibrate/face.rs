@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use stillyou::{
     config::{self, Config, FaceSettings},
     inference::FaceModel,
+    progress,
 };
 use stillyou_engine::modality::face::FacePrint;
 use zune_jpeg::{
@@ -72,7 +73,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 pub fn read_people(folder: &Path, settings: &FaceSettings, most: usize) -> Result<Vec<Vec<FacePrint>>> {
     let mut model = FaceModel::load(settings)?;
     let mut people = Vec::new();
-    for person in entries(folder)?.iter().filter(|path| path.is_dir()).take(most) {
+    for person in progress::through("people", entries(folder)?.iter().filter(|path| path.is_dir()).take(most))
+    {
         let is_jpeg = |path: &PathBuf| {
             path.extension()
                 .is_some_and(|it| it.eq_ignore_ascii_case("jpg") || it.eq_ignore_ascii_case("jpeg"))

@@ -23,12 +23,13 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use stillyou::progress;
 use stillyou_engine::{
     bundle::{Encoder, Fit, INPUTS},
     modality::{Input, Modality},
 };
 
-pub use self::draft::Draft;
+pub use self::{budget::HEAVIEST, draft::Draft};
 use self::{cohort::Cohort, folds::Fold};
 use crate::{
     recordings::{self, Recording, Split},
@@ -74,6 +75,8 @@ enum Seen {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let budget = arguments.false_challenges_per_hour;
     ensure!(budget.is_finite() && budget > 0.0, "--false-challenges-per-hour must be a number above zero");
+    fs::create_dir_all(&arguments.out)
+        .with_context(|| format!("cannot write to {}", arguments.out.display()))?;
     let shipped = stillyou::bundle::shipped()?;
     let mut encoders = rehearsal::encoders(&shipped);
     if let Some(folder) = &arguments.encoders {
@@ -112,7 +115,7 @@ fn fit(
         let (set, mut recordings) = set?;
         eprintln!("{set}: encoding {} sessions", recordings.len());
         let mut trained = false;
-        for recording in &recordings {
+        for recording in progress::through("sessions encoded", &recordings) {
             let mut windows = networks.encode(networks.cut(recording), &recording.phone)?;
             for modality in Modality::ALL.into_iter().filter(|modality| is_fixed(*modality)) {
                 sessions.add(recording, modality, &windows);

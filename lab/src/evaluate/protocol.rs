@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use stillyou::progress;
 use stillyou_engine::{
     bundle::Bundle,
     modality::Modality,
@@ -128,7 +129,7 @@ pub(super) fn compare(
     bundle: &Bundle,
 ) -> Vec<Comparison> {
     let mut comparisons = Vec::new();
-    for (owner, subject) in subjects.iter().enumerate() {
+    for (owner, subject) in progress::through("owners scored", subjects).enumerate() {
         let points = subject.points(task, protocol, bundle);
         let others = subjects.iter().enumerate().filter(|(holder, _)| *holder != owner);
         let theirs = others.flat_map(|(holder, other)| {

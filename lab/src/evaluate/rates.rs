@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use serde::Serialize;
+use stillyou::progress;
 use stillyou_engine::{
     bundle::{Bundle, Fusion},
     modality::Modality,
@@ -59,7 +60,7 @@ pub fn measure(
     seed: u64,
 ) -> Result<Vec<Rate>> {
     let (mut sessions, mut present) = (Vec::new(), BTreeSet::new());
-    for recording in recordings {
+    for recording in progress::through("sessions encoded", recordings) {
         let windows = networks.cut(recording);
         present.extend(windows.iter().map(|window| window.modality));
         sessions.push((recording, networks.encode(windows, &recording.phone)?));

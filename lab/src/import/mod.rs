@@ -15,8 +15,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use stillyou::progress;
-use stillyou::recording_set::{Row, SetWriter};
+use stillyou::{
+    progress,
+    recording_set::{Row, SetWriter},
+};
 use stillyou_engine::events::check_phone;
 use stillyou_proto::v1::Phone;
 use walkdir::WalkDir;
@@ -59,9 +61,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let mut set = SetWriter::create(&arguments.out)?;
     let people = gather(&arguments.source, &mapping)?;
     let (count, mut sessions, mut total) = (people.len(), 0, 0);
-    for (place, (user, person)) in
-        progress::counting("people written", Some(count as u64)).wrap_iter(people.into_iter().enumerate())
-    {
+    for (place, (user, person)) in progress::through("people written", people).enumerate() {
         let listed = |train: &String| train.split_whitespace().any(|listed| listed == user);
         let train = mapping.train.as_ref().map_or(place % 3 != 2, listed);
         for (number, ((_, model), session)) in (1..).zip(person) {
@@ -94,8 +94,7 @@ fn gather(source: &Path, mapping: &Mapping) -> Result<People> {
     for layout in &mapping.files {
         let pattern = layout.pattern()?;
         let mut matched = false;
-        let paths = files.iter().map(|entry| entry.path());
-        for file in progress::counting("files", Some(files.len() as u64)).wrap_iter(paths) {
+        for file in progress::through("files", &files).map(|entry| entry.path()) {
             let whole = root.join(file.strip_prefix(source)?).to_string_lossy().into_owned();
             let Some(path) = pattern.captures(&whole) else { continue };
             matched = true;

@@ -1,6 +1,7 @@
 //! Reading sets, from tiny made-up tables.
 
 use std::{fs, sync::Arc};
+use stillyou_proto::v1::TouchAction;
 
 use ::parquet::{
     data_type::{ByteArrayType, DoubleType, Int64Type},

@@ -1,6 +1,7 @@
 //! One person's enrolment and the trials against it, encoded once.
 
 use anyhow::Result;
+use stillyou::progress;
 
 use super::{Networks, Script};
 use crate::trials::{Kind, Outcome, Person, Trial, Visit};
@@ -19,7 +20,7 @@ impl Member {
             let enrolment = Script::new(&Visit::whole(enrolment), &enrolment.phone, networks)?;
             members.push(Self { enrolment, trials: Vec::new() });
         }
-        for trial in trials {
+        for trial in progress::through("trials encoded", trials) {
             let visit = trial.visit();
             let script = Script::new(&visit, &trial.session.phone, networks)?;
             members[trial.person].trials.push((Outcome::new(trial, &visit), script));

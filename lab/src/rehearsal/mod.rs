@@ -4,12 +4,12 @@ mod member;
 mod script;
 
 use anyhow::Result;
+use stillyou::progress;
 use stillyou_engine::{
     bundle::Bundle,
-    ids::DeviceId,
     policy::Policy,
     scoring::Profile,
-    session::{Arrival, Authentication, History, Session, Stamp, StepUp},
+    session::{Arrival, Authentication, Session, Stamp, StepUp},
     time::Time,
     tracker::{Context, Sample, Tracker},
 };
@@ -52,7 +52,7 @@ impl Rehearsal {
     /// Enrols each member, and plays their trials of one kind.
     pub fn under<'a>(rules: Rules, members: impl Iterator<Item = &'a Member>, kind: Kind) -> Result<Self> {
         let mut rehearsal = Self::default();
-        for member in members {
+        for member in progress::through("people played", members) {
             let enrolling = Rules { level: Level::Standard, ..rules };
             let samples = Self::default().play(enrolling, &Profile::default(), &member.enrolment, None)?;
             // As in `replay`, any quarantine is over when the trials begin.
@@ -77,8 +77,7 @@ impl Rehearsal {
     ) -> Result<Vec<Sample>> {
         let mut timeline = Vec::new();
         let authenticate = |now| Authentication::new(now, &policy.teach_profile_methods, policy, now);
-        let mut session = Session::start(authenticate(Time(0))?, false, History::default(), policy, Time(0));
-        session.attach(&DeviceId("rehearsal".to_owned()), None, History::default(), policy, Time(0))?;
+        let mut session = Session::attached(authenticate(Time(0))?, policy, Time(0))?;
         let (mut tracker, mut samples) = (Tracker::default(), Vec::<Sample>::new());
         let mut windows = script.windows.iter().map(|(window, output)| {
             (window.clone(), bundle.embedding(window.modality, &script.phone, output))

@@ -3,7 +3,6 @@
 mod classic;
 mod corpus;
 mod neural;
-mod python;
 mod row;
 
 use std::{
@@ -14,8 +13,8 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-pub use self::python::Python;
 use self::row::Row;
+use crate::python::Python;
 
 /// Trains a published method on the corpus, and prints its figures beside the paper's.
 #[derive(clap::Args)]

@@ -31,8 +31,7 @@ impl Authority {
         let now = self.clock.now();
         self.store.begin_recovery(now).await?;
         let mut recovered = Recovered::default();
-        for receipt in progress::counting("receipts", Some(receipts.len() as u64)).wrap_iter(receipts.iter())
-        {
+        for receipt in progress::through("receipts", receipts) {
             // To repeat one of these after it has been forgotten would take what was learned since.
             let spent = matches!(receipt.kind, Erased::Consent | Erased::Profile)
                 && receipt.at < now - receipts_kept_for;

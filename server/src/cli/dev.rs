@@ -16,7 +16,7 @@ use super::{output, private_file::PrivateFile, serve};
 use crate::{
     config::{Config, LogFormat},
     console,
-    local::{self, LocalServer, Options, postgres::Postgres},
+    local::{self, KEY_ID, LocalServer, Options, postgres::Postgres},
     try_it::Page,
 };
 
@@ -27,7 +27,7 @@ pub(super) struct Dev {
     #[arg(long, default_value = "127.0.0.1:50051")]
     listen: SocketAddr,
     /// Offer the page, and nothing else, to phones on the local network, and print a QR code for it
-    /// [default: the address of this machine's default route]
+    /// [default: every interface]
     #[arg(long, value_name = "IP", num_args = 0..=1, default_missing_value = "0.0.0.0")]
     lan: Option<IpAddr>,
     /// Where to keep the database and keys [default: stillyou/dev in your data folder]
@@ -48,13 +48,18 @@ impl Dev {
         // These override the settings, so that `dev` never touches a production database.
         let key_file = folder.join("encryption.key");
         if !key_file.exists() {
-            PrivateFile::prepare(&key_file, &local::new_encryption_key())?.put_in_place()?;
+            PrivateFile::prepare(&key_file, [Ok(local::new_encryption_key())])?.put_in_place()?;
         }
         let url = postgres.url("postgres");
-        let config_file = folder.join("stillyou.toml");
-        let settings = format!("database.url = {}\n", serde_json::to_string(&url)?);
-        PrivateFile::prepare(&config_file, &settings)?.put_in_place()?;
-        config.encryption = local::encryption(fs::read_to_string(key_file)?);
+        let (config_file, key) = (folder.join("commands.generated.toml"), fs::read_to_string(key_file)?);
+        let settings = format!(
+            "# `stillyou dev` rewrites this at each start.\ndatabase.url = {}\n\
+             encryption = {{ key_id = '{KEY_ID}', keys.{KEY_ID} = '{}' }}\n",
+            serde_json::to_string(&url)?,
+            key.trim(),
+        );
+        PrivateFile::prepare(&config_file, [Ok(settings)])?.put_in_place()?;
+        config.encryption = local::encryption(key);
         config.database.url = Some(url.into());
         (config.listen, config.http_listen) = (self.listen, None);
 

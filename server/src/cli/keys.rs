@@ -55,7 +55,8 @@ impl Keys {
             Self::Create { name, role, out } => {
                 check_text("name", &name)?;
                 let key = api_key::spell(&crypto::secret());
-                let file = out.as_deref().map(|file| PrivateFile::prepare(file, &key)).transpose()?;
+                let file =
+                    out.as_deref().map(|file| PrivateFile::prepare(file, [Ok(key.clone())])).transpose()?;
                 let added = store.add_api_key(&name, role, &key, now).await?;
                 ensure!(added, "there is a key named {name:?} already; revoke it, or choose another name");
                 file.map_or_else(|| output::line(key), PrivateFile::put_in_place)

@@ -12,17 +12,30 @@ pub(super) struct PrivateFile<'a> {
 }
 
 impl<'a> PrivateFile<'a> {
-    pub(super) fn prepare(path: &'a Path, text: &str) -> Result<Self> {
-        let write = || {
+    /// Writes all the parts, or nothing.
+    pub(super) fn prepare(path: &'a Path, parts: impl IntoIterator<Item = Result<String>>) -> Result<Self> {
+        let write = || -> Result<_> {
             let mut written = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-            written.write_all(text.as_bytes())?;
-            written.as_file().sync_all().map(|()| written)
+            for part in parts {
+                written.write_all(part?.as_bytes())?;
+            }
+            written.as_file().sync_all()?;
+            Ok(written)
         };
-        Ok(Self { written: write().with_context(|| format!("cannot write {}", path.display()))?, path })
+        Ok(Self { written: write().with_context(|| cannot_write(path))?, path })
     }
 
     pub(super) fn put_in_place(self) -> Result<()> {
-        self.written.persist(self.path).with_context(|| format!("cannot write {}", self.path.display()))?;
-        Ok(())
+        self.written.persist(self.path).map(drop).with_context(|| cannot_write(self.path))
     }
+
+    /// Fails if a file is there already.
+    pub(super) fn put_in_empty_place(self) -> Result<()> {
+        let put = self.written.persist_noclobber(self.path).map_err(|failed| failed.error);
+        put.map(drop).with_context(|| cannot_write(self.path))
+    }
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
 }

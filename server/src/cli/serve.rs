@@ -3,7 +3,6 @@
 use std::{io, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use stillyou_engine::bundle::Bundle;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
@@ -30,20 +29,11 @@ pub(super) async fn run((config, bundle): (Config, Bundle)) -> Result<()> {
     );
 
     start_logging(&config.log)?;
-    allow_more_open_files();
     config.onnx_runtime.as_deref().map(load_runtime).transpose()?;
     let stop = stop_signal()?;
     let server = Server::start(&config, Arc::new(bundle), Clock::system()).await?;
     stop.await;
     server.stop().await
-}
-
-/// Each phone holds a connection, and the usual soft limit is 1,024.
-fn allow_more_open_files() {
-    let files = Resource::RLIMIT_NOFILE;
-    if let Err(error) = getrlimit(files).and_then(|(_, hard)| setrlimit(files, hard, hard)) {
-        tracing::warn!(%error, "cannot raise the limit on open files, which bounds how many phones connect");
-    }
 }
 
 pub(super) fn start_logging(log: &Log) -> Result<()> {

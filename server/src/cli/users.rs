@@ -1,15 +1,11 @@
 //! `stillyou users`.
 
-use std::{
-    io::Write,
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use stillyou_engine::ids::UserId;
-use tempfile::NamedTempFile;
 
-use super::output;
+use super::{output, private_file::PrivateFile};
 use crate::{
     authority::{Authority, Enrolled, Receipt},
     config::Encryption,
@@ -77,7 +73,7 @@ impl Users {
             Self::Show { user } => show(authority, &UserId::new(user)?).await,
             Self::Export { user, out } => {
                 let records = authority.export_user(&UserId::new(user)?, &Keyring::new(keys)?).await?;
-                write_new(&out, records).with_context(|| format!("cannot write {}", out.display()))?;
+                PrivateFile::prepare(&out, records.map(|record| Ok(record? + "\n")))?.put_in_empty_place()?;
                 output::line(format!("Wrote {}.", out.display()))
             }
             Self::ResetProfile(named) => erased(authority.reset_profile(&UserId::new(named.user)?).await?),
@@ -87,16 +83,6 @@ impl Users {
             Self::Erase(named) => erased(authority.erase_user(&UserId::new(named.user)?).await?),
         }
     }
-}
-
-/// Writes all the lines to a file that only its owner can read, or nothing.
-fn write_new(path: &Path, lines: impl Iterator<Item = Result<String>>) -> Result<()> {
-    let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    for line in lines {
-        writeln!(file, "{}", line?)?;
-    }
-    file.as_file().sync_all()?;
-    Ok(file.persist_noclobber(path).map(drop).map_err(|failed| failed.error)?)
 }
 
 fn erased(receipt: Receipt) -> Result<()> {

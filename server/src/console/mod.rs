@@ -1,4 +1,4 @@
-//! The analyst's console. Its pages are rendered here and run no script, and each visit is audited.
+//! The analyst's console. Its pages are rendered here and run no script, and each read of stored data is audited.
 
 mod actions;
 mod analyst;

@@ -123,7 +123,7 @@ pub(super) fn sessions(sessions: impl IntoIterator<Item = SessionSummary>, if_em
             html! { (sentence(gist.reason)) },
         ]
     });
-    table(["Session", "User", "Signed in", "Now", "Why"], rows, if_empty)
+    table(["Session", "User", "Started", "Now", "Why"], rows, if_empty)
 }
 
 /// Changes of many sessions' verdicts.

@@ -32,18 +32,24 @@ pub(super) async fn page(console: State, analyst: Analyst, Query(Named { referen
         authority.audited(action, authority.explain(&reference)).await?;
     let mut session = session.unwrap_or_default();
     let verdict = session.verdict.take().unwrap_or_default();
-    let gist = Gist::from(&verdict);
+    let (gist, then) = (Gist::from(&verdict), superseded(&changes, &reference));
     let order = |act| Order { act, user: session.user_id.clone(), session: session.session_id.clone() };
     let content = html! {
         h1 { "Session " (parts::id(&session.session_id)) }
-        @if let Some(then) = superseded(&changes, &reference) {
+        @if let Some(then) = then {
             p.note {
-                "At reference " code { (reference.trim()) } " the verdict was: "
+                "At reference " code { (reference.trim()) } " the standard level's verdict was: "
                 (Gist::from(then).badge()) " " (Gist::from(then).why())
             }
         }
         section {
             p.verdict { (gist.badge()) (parts::fraud_badge(&session)) " " (gist.why()) }
+            @if gist.concern == Concern::Allowed || then.is_some_and(|then| Gist::from(then).concern == Concern::Allowed) {
+                p.hint {
+                    "A single request may still have been refused, which is not recorded. The high level needs more "
+                    "trust and recent evidence, and a token that is bound to another phone's key is denied."
+                }
+            }
             (facts(&session, &verdict))
             @if analyst.may_act() { p.actions { (order(Act::Revoke).button()) (order(Act::LabelFraud).button()) } }
         }
@@ -80,7 +86,7 @@ fn facts(session: &SessionSummary, verdict: &Verdict) -> Markup {
     };
     parts::facts([
         ("User", parts::user_link(&session.user_id)),
-        ("Signed in", parts::time(session.start_time)),
+        ("Started", parts::time(session.start_time)),
         ("Trust now", trust(verdict.into(), verdict.trust)),
         ("Phone", html! { (phone) }),
         ("Latest reference", parts::session_link(&verdict.reference, html! { code { (verdict.reference) } })),
@@ -127,8 +133,5 @@ fn history(changes: &[VerdictChange]) -> Markup {
             trust(gist, change.trust),
         ]
     });
-    html! {
-        (parts::table(["When", "Verdict", "Why", "Trust"], rows, "Its changes have outlived their retention."))
-        p.hint { "These follow the standard level. An action at the high level is also challenged while trust is below its line, or nothing recent confirms the holder." }
-    }
+    parts::table(["When", "Verdict", "Why", "Trust"], rows, "Its changes have outlived their retention.")
 }

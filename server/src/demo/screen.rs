@@ -82,5 +82,5 @@ impl Screen {
 
 /// A protobuf constant for reading: "REASON_STEP_UP_FAILED" becomes "step up failed".
 pub fn word(constant: &str) -> String {
-    constant.split_once('_').map_or(constant, |(_, name)| name).replace('_', " ").to_lowercase()
+    crate::wording::word(constant).replace('_', " ")
 }

@@ -6,4 +6,4 @@ pub mod postgres;
 mod server;
 
 pub(crate) use server::encryption;
-pub use server::{ApiKey, Authorized, LocalServer, Options, new_encryption_key};
+pub use server::{ApiKey, Authorized, KEY_ID, LocalServer, Options, new_encryption_key};

@@ -77,9 +77,12 @@ pub fn new_encryption_key() -> String {
     BASE64_STANDARD.encode(crypto::secret())
 }
 
-/// An `[encryption]` section with one key.
+/// The id of a local server's only encryption key.
+pub const KEY_ID: &str = "local";
+
+/// An `[encryption]` section with that key.
 pub fn encryption(key: String) -> Encryption {
-    Encryption { key_id: Some("local".to_owned()), keys: [("local".to_owned(), key.into())].into() }
+    Encryption { key_id: Some(KEY_ID.to_owned()), keys: [(KEY_ID.to_owned(), key.into())].into() }
 }
 
 impl LocalServer {

@@ -1,3 +1,8 @@
+//! Keeps each phone's decoding buffer at the size of one batch.
+//!
+//! Tonic reads a message's length, and then reserves that much beyond whatever it has buffered. Given
+//! prefix and message in one piece, its buffer grows to four messages, for as long as the stream lasts.
+
 use axum::http::Request;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http_body::Frame;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use stillyou_engine::{session::Verdict, time::Time};
 use stillyou_proto::v1::{Decision, Reason};
 
-use crate::store::Pending;
+use crate::{reasons::Concern, store::Pending};
 
 const SESSION_REVOKED: &str = "https://schemas.openid.net/secevent/caep/event-type/session-revoked";
 const RISK_LEVEL_CHANGE: &str = "https://schemas.openid.net/secevent/caep/event-type/risk-level-change";
@@ -33,7 +33,7 @@ impl Risk {
             (_, SessionExpired | SessionReplaced) => None,
             (Decision::Deny, _) | (_, SessionEnded) => Some(Self::Revoked),
             (Decision::Allow, _) => Some(Self::Low),
-            (_, Stale | LowTrust | NotAttached | Unmonitored | KeyNotInHardware) => Some(Self::Medium),
+            (_, reason) if Concern::of_refusal(reason) == Concern::Unconfirmed => Some(Self::Medium),
             _ => Some(Self::High),
         }
     }

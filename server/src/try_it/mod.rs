@@ -25,13 +25,14 @@ use crate::{crypto::sha256, local::LocalServer};
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 
-const FILES: [(&str, &str, &str); 7] = [
+const FILES: [(&str, &str, &str); 8] = [
     ("", "text/html; charset=utf-8", include_str!("page/index.html")),
     ("style.css", "text/css; charset=utf-8", include_str!("page/style.css")),
     ("bank.js", SCRIPT, include_str!("page/bank.js")),
     ("capture.js", SCRIPT, include_str!("page/capture.js")),
     ("client.js", SCRIPT, include_str!("page/client.js")),
     ("device.js", SCRIPT, include_str!("page/device.js")),
+    ("scroll.js", SCRIPT, include_str!("page/scroll.js")),
     ("wire.js", SCRIPT, include_str!("page/wire.js")),
 ];
 

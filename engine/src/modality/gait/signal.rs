@@ -66,9 +66,10 @@ pub fn unit(vector: Vector) -> Vector {
     if length > 1e-6 { vector.map(|value| value / length) } else { [0.0, 0.0, 1.0] }
 }
 
+/// Zero if there are no points.
 pub fn mean(signal: &[Vector]) -> Vector {
     let sum = signal.iter().fold([0.0; 3], |[a, b, c], [x, y, z]| [a + x, b + y, c + z]);
-    sum.map(|value| value / signal.len() as f32)
+    sum.map(|value| value / signal.len().max(1) as f32)
 }
 
 /// The signal's departures from its mean.

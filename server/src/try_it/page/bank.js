@@ -3,6 +3,7 @@
 import { askForMotion, Capture } from "./capture.js";
 import { Client, endsSession } from "./client.js";
 import { forgetDevice, thisDevice } from "./device.js";
+import { scrollByTouch } from "./scroll.js";
 
 /** @typedef {{ decision: string, why: string, challenge: string, reference: string }} Answer */
 
@@ -104,6 +105,7 @@ class Visit {
       return this.#client.allowed;
     } catch (error) {
       if (endsSession(error)) {
+        dialog.close();
         return false;
       }
       throw error;
@@ -121,7 +123,8 @@ class Visit {
 
   /** @param {boolean} passed @returns {Promise<unknown>} */
   #answer(passed) {
-    return this.#ask("step-up", { challenge: this.#challenge, passed });
+    // If the session has ended meanwhile, a check says so.
+    return this.#ask("step-up", { challenge: this.#challenge, passed }).catch(() => this.#ask("check", {}));
   }
 
   /** @param {string} action @param {object} fields @returns {Promise<boolean>} Whether the backend allows. */
@@ -195,5 +198,6 @@ for (const [id, work] of /** @type {const} */ ([
 }
 part("payment").addEventListener("submit", (event) => event.preventDefault());
 part("transactions").append(...Array.from({ length: 600 }, (_, day) => transaction(day)));
+scrollByTouch(part("account"));
 part("no-touch").hidden = navigator.maxTouchPoints > 0;
 dialog.addEventListener("cancel", (event) => event.preventDefault());

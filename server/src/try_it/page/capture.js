@@ -47,7 +47,6 @@ export class Capture {
 
   /** @param {AbortSignal} signal Ends the capture. */
   constructor(signal) {
-    // Unlike pointer events, touch events go on while the page scrolls.
     for (const [type, action] of ACTIONS) {
       addEventListener(type, (event) => this.#touch(event, action), { passive: true, signal });
     }

@@ -13,9 +13,6 @@ use crate::{
     reproduce::classic::projection::{self, Column},
 };
 
-/// The most that a calibration gives any modality.
-const WEIGHT: f32 = 0.2;
-
 /// `line` is the intercept and the slope from the model's score to a log-likelihood ratio. As in the
 /// paper, only the enrolment speaks. A face joins at score level, where the server has a face model.
 pub fn draft(user_model: UserModel, line: [f32; 2]) -> Result<Draft> {
@@ -26,7 +23,8 @@ pub fn draft(user_model: UserModel, line: [f32; 2]) -> Result<Draft> {
 
     let mut draft = Draft::new(encoders, calibrate::BUDGET);
     let mut fit = draft.fitted.modalities.remove(&Pickup).context("pick-up has no design")?;
-    (fit.user_model, fit.weight, fit.background.anywhere) = (user_model, WEIGHT, vec![vec![0.0; width]]);
+    (fit.user_model, fit.weight, fit.background.anywhere) =
+        (user_model, calibrate::HEAVIEST, vec![vec![0.0; width]]);
     let mut weights = Vec::from(line);
     weights.resize(Basis::Profile.width(), 0.0);
     fit.calibration.insert(Basis::Profile, weights);
