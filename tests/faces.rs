@@ -130,8 +130,7 @@ async fn the_owners_face_raises_trust_only_after_good_behaviour_and_never_clears
     send(&world, &mut handset, |_| {}).await.unwrap();
     assert!(trust().await <= lowered);
 
-    // More swipes would fill trust up, and leave the face nothing to add.
-    handset.swipe(&world, 1).await;
+    handset.swipe(&world, 3).await;
     let by_behaviour = trust().await;
     send(&world, &mut handset, |_| {}).await.unwrap();
     assert!(trust().await > by_behaviour);

@@ -86,7 +86,7 @@ def directions(inputs: int, count: int) -> Tensor:
 
 
 class Typing(nn.Module):
-    """23 values of timing, 22 of pressure and size, and then 16 that hold only within a session."""
+    """19 values of timing, 22 of pressure and size, and then 16 that hold only within a session."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -99,7 +99,6 @@ class Typing(nn.Module):
         pressure, size = contact(keys[..., 2:3], 2), contact(keys[..., 3:4], 2)
         released, pressed, sized = (measured(keys[..., column]) for column in (1, 2, 3))
         parts = [ranked(gap, PACE_RANKS), roughness(pace), periodic(gap, 4, 2, 1), persistence(pace)]
-        parts += [released * periodic(dwell, 2, 1)]
         for values, live in (dwell, released), (size, sized), (pressure, pressed):
             parts += [live * part(values) for part in (moments, roughness, skew, persistence)]
             # How a key answers to the reach for it, and to the reach that follows.

@@ -31,12 +31,11 @@ NOISE = 0.4
 PLACE_NOISE = 0.06
 PHONE_SHIFT = 0.1
 WITHOUT_CHANNEL = 0.15
-SHARPNESS = 8
 
-CHANNELS = [slice(0, 17), slice(17, 34)]
-LEVELS = [1, 18]
-PLACE = slice(34, 38)
-DIRECTION = slice(38, 40)
+CHANNELS = [slice(0, 12), slice(12, 24)]
+LEVELS = [1, 13]
+PLACE = slice(24, 28)
+DIRECTION = slice(28, 30)
 
 
 def compass(swipes: Tensor) -> Tensor:
@@ -146,13 +145,12 @@ class Trials(nn.Module):
 
     Each session is dealt into two halves. A run is tried against the other half of its session,
     against its owner's other session, and against the other half's swipes across its own axis.
-    The first two are tried again by the nearest swipes in place of the mean, as styles are.
     """
 
     def __init__(self) -> None:
         super().__init__()
-        self.log_slopes = nn.Parameter(torch.tensor([3.5, 3.0, 3.0, 3.3, 3.0]))
-        self.offsets = nn.Parameter(torch.tensor([3.0, 1.0, 1.0, 2.0, 1.0]))
+        self.log_slopes = nn.Parameter(torch.tensor([3.5, 3.0, 3.0]))
+        self.offsets = nn.Parameter(torch.tensor([3.0, 1.0, 1.0]))
 
     def forward(self, embeddings: Tensor, directions: Tensor) -> Tensor:
         def halves(rows: Tensor) -> Tensor:
@@ -169,25 +167,18 @@ class Trials(nn.Module):
         mixes = torch.stack([along, across])[:, None]
         references = mixes @ (directions.mT @ embeddings) / (mixes @ directions.sum(1)[..., None] + 0.3)
         runs = directions.reshape(-1, RUN, 4).mT @ embeddings.reshape(-1, RUN, EMBEDDING) / RUN
-        by_mean, by_mean_across = runs.flatten(1) @ references.flatten(2).mT
-        swipes = embeddings.flatten(0, 1)
-        kernel = (SHARPNESS * swipes @ swipes.T).exp().reshape(-1, RUN, *embeddings.shape[:2])
-        by_nearest = kernel.mean(3).log().mean(1) / SHARPNESS
+        scores = runs.flatten(1) @ references.flatten(2).mT
 
         # Halves are numbered so that bit 0 picks the half, bit 1 the session, and the rest the person.
         every = torch.arange(len(embeddings))
         own = every.repeat_interleave(len(runs) // len(every))
         strangers = (own[:, None] // 4 != every // 4).float()
-        by_nearest = by_nearest - by_nearest[strangers > 0].mean()
-        today, other_day = own ^ 1, own ^ 2
-        tasks = [(by_mean, today, 0.6), (by_mean, other_day, 0.6), (by_mean_across, today, 0.6)]
-        tasks += [(by_nearest, today, 1.2), (by_nearest, other_day, 1.2)]
         loss = torch.zeros(())
-        for task, (scores, genuine, weight) in enumerate(tasks):
-            logits = scores * self.log_slopes[task].exp() - self.offsets[task]
+        for task, (mix, genuine) in enumerate([(0, own ^ 1), (0, own ^ 2), (1, own ^ 1)]):
+            logits = scores[mix] * self.log_slopes[task].exp() - self.offsets[task]
             rejecting = functional.softplus(-logits.gather(1, genuine[:, None])).mean()
             accepting = (functional.softplus(logits) * strangers).sum() / strangers.sum()
-            loss = loss + weight * (rejecting + accepting)
+            loss = loss + rejecting + accepting
         return loss
 
 

@@ -61,10 +61,6 @@ pub struct Fit {
     /// The usual similarity of two windows of one person, in one context. On a phone with no background
     /// of its own, any excess is put down to the phone. Absent if phones differ too little for that.
     pub coherence: Option<f32>,
-    /// What is added to a ratio that the session reference backs. An owner's grip drifts for minutes at a
-    /// time, so that mild doubts come in long series. Excusing them lets strong evidence weigh more within
-    /// the same budget of false challenges.
-    pub benefit_of_doubt: f32,
     /// The log-odds that one window adds per unit of a run's log-likelihood ratio. It is both the
     /// discount for correlated windows and the weight in fusion. Zero switches the modality off.
     pub weight: f32,
@@ -139,7 +135,6 @@ impl Fit {
                 self.coherence.is_none_or(|usual| (0.0..1.0).contains(&usual)),
                 "coherence must be from 0 to below 1",
             ),
-            ((0.0..=4.0).contains(&self.benefit_of_doubt), "benefit_of_doubt must be from 0 to 4"),
             ((0.0..=1.0).contains(&self.weight), "weight must be from 0 to 1"),
             (
                 self.calibration.iter().chain(&self.unlisted_calibration).all(calibrated),

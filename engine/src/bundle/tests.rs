@@ -26,7 +26,6 @@ fn fitted() -> Fitted {
         whitening: None,
         user_model: UserModel::Styles,
         coherence: Some(0.6),
-        benefit_of_doubt: 1.0,
         weight: 0.1,
         calibration: calibration.clone().into(),
         unlisted_calibration: BTreeMap::new(),

@@ -34,7 +34,7 @@ impl Basis {
     }
 }
 
-const SESSION_CUES: usize = 14;
+const SESSION_CUES: usize = 12;
 const PROFILE_CUES: usize = 5;
 const JOINT_CUES: usize = 5;
 
@@ -74,18 +74,15 @@ impl Cues {
         let like_styles = habit.map_or(0.0, |habit| likeness(&habit.styles, values));
         let like_latest = habit.map_or(0.0, |habit| glare.remove(habit.latest.closeness(values, fit)));
         // Going back to a hand that the session has seen before is no break with the latest habit.
-        let like_either = like_latest.max(like_styles);
+        let like_latest =
+            if modality == Modality::Swipe { like_latest.max(like_styles) } else { like_latest };
         // An owner's stray window resembles nothing. A thief's resembles the few just before it.
-        let [like_holder, like_nearest] = reference
-            .like_holder(window)
-            .map_or([like_either, 0.0], |likes| likes.map(|it| glare.remove(it)));
+        let like_holder = reference.like_holder(window).map_or(like_latest, |like| glare.remove(like));
         let session = [
             known,
             known * like_styles,
             known * like_latest,
-            known * like_either,
             known * like_holder,
-            known * like_nearest.max(0.0),
             known * elsewhere,
             known * like_elsewhere,
             novel * elsewhere,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Embedding, Lesson,
+    embedding::dot,
     styles::{Style, Styles},
 };
 
@@ -88,13 +89,12 @@ impl Reference {
         self.habits.iter().filter(move |(other, _)| **other != context).map(|(_, habit)| &habit.styles)
     }
 
-    /// Of the waiting windows in the same context, if there are any: the mean similarity to the newest,
-    /// and the similarity to the nearest.
-    pub(super) fn like_holder(&self, embedding: &Embedding) -> Option<[f32; 2]> {
+    /// The mean similarity to the newest waiting windows in the same context, if there are any.
+    pub(super) fn like_holder(&self, embedding: &Embedding) -> Option<f32> {
         let alike = self.waiting.iter().rev().filter(|other| other.context == embedding.context);
-        let similarities: Vec<_> = alike.map(|other| other.similarity(embedding)).collect();
-        let nearest = similarities.iter().copied().reduce(f32::max)?;
-        let newest = similarities.iter().take(HOLDER_WINDOWS);
-        Some([newest.clone().sum::<f32>() / newest.len() as f32, nearest])
+        let (sum, count) = alike.take(HOLDER_WINDOWS).fold((0.0, 0.0), |(sum, count), other| {
+            (sum + dot(&other.values, &embedding.values), count + 1.0)
+        });
+        (count > 0.0).then(|| sum / count)
     }
 }

@@ -16,6 +16,10 @@ use crate::{
 /// Calibration has too few people to back a larger log-likelihood ratio.
 const CLIP: f32 = 8.0;
 
+/// An owner's grip drifts for minutes at a time, so that mild doubts come in long series. Excusing
+/// them lets strong evidence weigh more within the same budget of false challenges.
+const BENEFIT_OF_DOUBT: f32 = 1.0;
+
 /// What is left of a weight on an unlisted phone. Nobody has measured how much owners vary on it, and
 /// it may be far more than on any phone that the budget was kept on.
 const UNLISTED_SHARE: f32 = 0.7;
@@ -53,8 +57,7 @@ impl Scorer {
             .map(|ratio| self.opinions.entry(modality).or_default().add(ratio, fit.run.into()));
         let youth = youth(self.references.get(&modality).map_or(0.0, Reference::weight), fit);
         let by_session = ratio(Basis::Both).or_else(|| ratio(Basis::Session));
-        let benefit = embedding.say() * fit.benefit_of_doubt;
-        let ratio = by_session.map(|ratio| excuse(ratio, youth, benefit)).or(by_profile)?;
+        let ratio = by_session.map(|ratio| excuse(ratio, youth, embedding.say())).or(by_profile)?;
         let opinion: f32 = self.opinions.values().map(Opinion::ratio).sum();
         let most = if opinion < REJECTS_BELOW { 0.0 } else { CLIP };
         let share = if embedding.unlisted && fit.coherence.is_some() { UNLISTED_SHARE } else { 1.0 };
@@ -128,7 +131,7 @@ fn calibrated(cues: &Cues, basis: Basis, fit: &Fit, embedding: &Embedding) -> Op
 
 /// Gives the benefit of the doubt, but never turns a doubt into support. A young reference has
 /// seen little of the owner's range, so its doubts count for less.
-fn excuse(ratio: f32, youth: f32, benefit: f32) -> f32 {
-    let excused = ratio + benefit;
+fn excuse(ratio: f32, youth: f32, say: f32) -> f32 {
+    let excused = ratio + say * BENEFIT_OF_DOUBT;
     if ratio > 0.0 { excused } else { (1.0 - youth) * excused.min(0.0) }
 }

@@ -98,20 +98,6 @@ fn a_young_reference_doubts_less_and_supports_as_much() {
 }
 
 #[test]
-fn the_benefit_of_the_doubt_cancels_a_doubt_and_never_turns_it_into_support() {
-    let Visit { profile, scorer } = Visit::default().seeded(OWNER);
-    let log_odds = |benefit| {
-        let bundle = bundle(|fit| {
-            fit.calibration.get_mut(&Basis::Session).unwrap()[0] = -3.0;
-            fit.benefit_of_doubt = benefit;
-        });
-        scorer.clone().weigh(&bundle, &profile, Swipe, &window(THIEF, 100, 0, WIDTH)).unwrap().log_odds
-    };
-    assert!(log_odds(0.0) < log_odds(2.0) && log_odds(2.0) < 0.0);
-    assert_eq!(log_odds(4.0), 0.0);
-}
-
-#[test]
 fn a_thief_is_not_learned_while_trust_is_still_falling() {
     let mut visit = Visit::default().seeded(OWNER);
     visit.play(THIEF, 12, Lesson::Trusted);

@@ -21,7 +21,7 @@ pub(super) fn blank_fit(modality: Modality) -> Fit {
     // How many of the outputs of a fixed feature map owe nothing to pressure or size, and how many hold
     // only within a session.
     let fixed = match modality {
-        Modality::Typing => Some((23, 16)),
+        Modality::Typing => Some((19, 16)),
         Modality::Tap => Some((15, 0)),
         Modality::Hold => Some((52, 0)),
         _ => None,
@@ -32,8 +32,6 @@ pub(super) fn blank_fit(modality: Modality) -> Fit {
         sharpness,
         by_distance: fixed.is_some(),
         coherence,
-        // The others reach the heaviest weight within the budget, so more would only slow them.
-        benefit_of_doubt: if modality == Modality::Swipe { 2.0 } else { 1.0 },
         weight: 0.0,
         calibration: BTreeMap::new(),
         unlisted_calibration: BTreeMap::new(),

@@ -1,7 +1,7 @@
 //! Describes a swipe to its encoder.
 //!
-//! Training relies on the order of the columns: pressure (17), contact size (17), place (4),
-//! direction (2), bend (9), extent (7), pace (22), landing and lifting (8), and pause (2).
+//! Training relies on the order of the columns: pressure (12), contact size (12), place (4),
+//! direction (2), bend (9), extent (4), pace (22), landing and lifting (8), and pause (2).
 
 use stillyou_proto::v1::{Phone, Touches};
 
@@ -9,9 +9,9 @@ use super::stroke::{Stroke, interpolate, screen_width_mm, steps};
 use crate::window::Window;
 
 /// The shape of one swipe's input.
-pub const INPUT_SHAPE: &[usize] = &[88];
+pub const INPUT_SHAPE: &[usize] = &[75];
 
-const CHANNEL_COLUMNS: usize = 17;
+const CHANNEL_COLUMNS: usize = 12;
 /// No real swipe comes near this, and it keeps the network's sums finite.
 const LIMIT: f64 = 1_000.0;
 /// A longer pause says what the person was reading, not how they swipe.
@@ -37,8 +37,7 @@ pub(super) fn bounded(value: &f64) -> f32 {
     if value.is_nan() { 0.0 } else { value.clamp(-LIMIT, LIMIT) as f32 }
 }
 
-/// Pressure or contact size: whether it is live, its level, its course relative to that level, and how
-/// that steps from one reading to the next.
+/// Pressure or contact size: whether it is live, its level, and its course relative to that level.
 ///
 /// A phone model's scale only shifts the level, and the encoder is blind to such a shift. A channel
 /// that never varies reads exactly like one that is missing.
@@ -51,7 +50,6 @@ fn channel(stroke: &Stroke, readings: &[f32]) -> [f64; CHANNEL_COLUMNS] {
     }
     let course: Vec<f64> = readings.iter().map(|&reading| f64::from(reading) / mean - 1.0).collect();
     let at = |share: f64| interpolate(&stroke.seconds, &course, share * stroke.duration());
-    let travel = steps(&course).map(f64::abs).sum::<f64>();
     [
         1.0,
         mean.ln(),
@@ -64,12 +62,7 @@ fn channel(stroke: &Stroke, readings: &[f32]) -> [f64; CHANNEL_COLUMNS] {
         course.iter().copied().fold(0.0, f64::min),
         course.iter().copied().fold(0.0, f64::max),
         (course.iter().map(|value| value * value).sum::<f64>() / count).sqrt(),
-        travel.ln_1p(),
-        travel / (count - 1.0),
-        steps(&course).filter(|step| *step != 0.0).count() as f64 / (count - 1.0),
-        steps(&course).next().unwrap_or_default(),
-        steps(&course).nth_back(1).unwrap_or_default(),
-        steps(&course).next_back().unwrap_or_default(),
+        steps(&course).map(f64::abs).sum::<f64>().ln_1p(),
     ]
 }
 
@@ -94,10 +87,6 @@ fn path(stroke: &Stroke, screen_mm: f64) -> Vec<f64> {
         (reach + 0.1).ln(),
         (1.001 - reach / length).ln(),
         (steps(&wobble).map(f64::abs).sum::<f64>() + 0.01).ln(),
-        (x1 - x0) / screen_mm,
-        (y1 - y0) / screen_mm,
-        // The slant, which a swipe shares with its way back.
-        2.0 * cos * sin,
     ]);
     values
 }
