@@ -1,10 +1,10 @@
 //! Cuts a phone's event stream into windows.
 
-use std::sync::Arc;
+mod packed;
 
-use prost::Message;
 use stillyou_proto::v1::{Events, Phone};
 
+pub use self::packed::PackedWindow;
 use crate::{
     events,
     modality::{Modality, burst, gait, hold, pickup, presses::Series, swipe, tap, typing},
@@ -47,24 +47,6 @@ impl Window {
             Modality::Burst => burst::input(self),
             Modality::Face => Vec::new(),
         }
-    }
-}
-
-/// A window as it waits to become a sample, in a third of the memory. Cheap to clone.
-#[derive(Clone)]
-#[allow(missing_docs)]
-pub struct PackedWindow {
-    pub modality: Modality,
-    pub start_us: i64,
-    pub end_us: i64,
-    pub pause_us: Option<i64>,
-    /// The [`Events`], encoded.
-    pub events: Arc<[u8]>,
-}
-
-impl From<&Window> for PackedWindow {
-    fn from(&Window { modality, start_us, end_us, pause_us, ref events }: &Window) -> Self {
-        Self { modality, start_us, end_us, pause_us, events: events.encode_to_vec().into() }
     }
 }
 

@@ -57,7 +57,7 @@ impl Cues {
         modality: Modality,
         fit: &Fit,
     ) -> Self {
-        let (values, lasting) = (&*window.values, &**window.lasting());
+        let (values, lasting): (&[f32], &[f32]) = (&window.values, window.lasting());
         let habit = reference.habit(window.context);
         let known = habit.map_or(0.0, |habit| support(habit.styles.weight()));
         let novel = 1.0 - known;

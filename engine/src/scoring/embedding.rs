@@ -4,13 +4,16 @@ use std::{fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
+/// Shared values. The counts are kept apart from them, or 512 bytes of values would take a block of 640.
+pub(super) type Values = Arc<Box<[f32]>>;
+
 /// A window as its encoder sees it. Cheap to clone; every value is finite.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Embedding {
     /// What the app made the person do, such as the direction of a swipe. Like is compared with like.
     pub(super) context: u8,
     /// Of unit length, or all zero.
-    pub(super) values: Arc<[f32]>,
+    pub(super) values: Values,
     /// Whether it comes from a phone that the bundle has no background for.
     pub(super) unlisted: bool,
     /// The share of the values that the phone could not measure. It matters only while the window is weighed.
@@ -21,7 +24,7 @@ pub struct Embedding {
     length: f32,
     /// What the profile sees in place of `values`, if some of them hold only within a session.
     #[serde(skip)]
-    lasting: Option<Arc<[f32]>>,
+    lasting: Option<Values>,
 }
 
 impl Embedding {
@@ -30,7 +33,14 @@ impl Embedding {
         let scale = dot(values, values).sqrt().recip();
         let scaled = values.iter().map(|value| if scale.is_normal() { value * scale } else { 0.0 });
         let length = if scale.is_normal() { scale.recip() } else { 0.0 };
-        Self { context, values: scaled.collect(), unlisted: false, missing: 0.0, length, lasting: None }
+        Self {
+            context,
+            values: Arc::new(scaled.collect()),
+            unlisted: false,
+            missing: 0.0,
+            length,
+            lasting: None,
+        }
     }
 
     /// What the app made the person do, such as the direction of a swipe.
@@ -50,7 +60,7 @@ impl Embedding {
     }
 
     /// The values that hold from day to day, at unit length.
-    pub(super) fn lasting(&self) -> &Arc<[f32]> {
+    pub(super) fn lasting(&self) -> &Values {
         self.lasting.as_ref().unwrap_or(&self.values)
     }
 

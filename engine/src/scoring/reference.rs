@@ -50,9 +50,9 @@ impl Reference {
         if lesson == Lesson::Seed {
             return self.learn(embedding);
         }
+        let oldest = (self.waiting.len() >= delay).then(|| self.waiting.pop_front()).flatten();
         self.waiting.push_back(embedding.clone());
-        if self.waiting.len() > delay
-            && let Some(oldest) = self.waiting.pop_front()
+        if let Some(oldest) = oldest
             && lesson == Lesson::Trusted
             && self.exists()
         {

@@ -4,18 +4,18 @@ use std::{fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::embedding::dot;
+use super::embedding::{Values, dot};
 use crate::bundle::Fit;
 
 /// The mean of some windows, and how many they count for.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Style {
-    mean: Arc<[f32]>,
+    mean: Values,
     weight: f32,
 }
 
 impl Style {
-    pub(super) fn new(mean: &Arc<[f32]>, weight: f32) -> Self {
+    pub(super) fn new(mean: &Values, weight: f32) -> Self {
         Self { mean: mean.clone(), weight }
     }
 
@@ -31,7 +31,8 @@ impl Style {
     pub(super) fn absorb(&mut self, other: &Self) {
         self.weight += other.weight;
         let share = other.weight / self.weight;
-        self.mean = self.mean.iter().zip(&*other.mean).map(|(own, new)| own + share * (new - own)).collect();
+        let mean = self.mean.iter().zip(other.mean.iter()).map(|(own, new)| own + share * (new - own));
+        self.mean = Arc::new(mean.collect());
     }
 
     pub(super) fn fade(&mut self, kept: f32) {

@@ -48,8 +48,6 @@ pub struct Context<'a> {
 pub struct Sample {
     /// The raw events.
     pub window: PackedWindow,
-    /// Their embedding under the current bundle.
-    pub embedding: Embedding,
     /// When they happened.
     pub captured_at: Time,
     /// When the profile may start to use them.
@@ -122,12 +120,7 @@ impl Tracker {
                 continue;
             }
             let lesson = session.lesson(modality, evidence, moment, policy);
-            let candidate = || Sample {
-                window: (&**window).into(),
-                embedding: embedding.clone(),
-                captured_at: moment.at,
-                usable_at: now,
-            };
+            let candidate = || Sample { window: (&**window).into(), captured_at: moment.at, usable_at: now };
             let enrols = lesson == Some(Lesson::Seed) && session.teaches_profile();
             if !enrols && !bundle.fit(modality).is_some_and(|fit| fit.weight > 0.0) {
                 let waiting =

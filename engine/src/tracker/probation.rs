@@ -36,8 +36,9 @@ impl Tracker {
         }
         let modality = candidate.window.modality;
         let waiting = self.probation.entry(modality).or_default();
+        // Taking before adding keeps a full queue from doubling its room.
+        let oldest = (waiting.len() >= Quota::of(modality).probation).then(|| waiting.pop_front()).flatten();
         waiting.push_back(candidate);
-        let oldest = (waiting.len() > Quota::of(modality).probation).then(|| waiting.pop_front()).flatten();
         // After a weak sign-in, matching the session reference shows only that the same person stayed.
         let recognised = taught || evidence.is_some_and(|evidence| evidence.profile >= 0.0);
         oldest.filter(|_| lesson == Lesson::Trusted && recognised)

@@ -56,8 +56,8 @@ impl Rehearsal {
             let enrolling = Rules { level: Level::Standard, ..rules };
             let samples = Self::default().play(enrolling, &Profile::default(), &member.enrolment, None)?;
             // As in `replay`, any quarantine is over when the trials begin.
-            let usable = samples.into_iter().map(|sample| (sample.window.modality, sample.embedding));
-            let profile = Profile::build(rules.bundle, &[usable.collect()]);
+            let usable = member.enrolment.embed_samples(&samples, rules.bundle);
+            let profile = Profile::build(rules.bundle, &[usable]);
             for (outcome, script) in member.trials(kind) {
                 let mut outcome = *outcome;
                 rehearsal.play(rules, &profile, script, Some(&mut outcome))?;

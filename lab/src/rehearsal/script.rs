@@ -8,6 +8,7 @@ use stillyou_engine::{
     bundle::{Bundle, Encoder},
     modality::{Input, Modality},
     scoring::Embedding,
+    tracker::Sample,
     window::{Window, Windower},
 };
 use stillyou_proto::v1::Phone;
@@ -106,5 +107,19 @@ impl Script {
 
     pub fn embeddings(&self, modality: Modality, bundle: &Bundle) -> Vec<Embedding> {
         self.only(modality).map(|(_, output)| bundle.embedding(modality, &self.phone, output)).collect()
+    }
+
+    /// What the profile gets from the samples that playing this has left.
+    pub fn embed_samples(&self, samples: &[Sample], bundle: &Bundle) -> Vec<(Modality, Embedding)> {
+        let named = self
+            .windows
+            .iter()
+            .map(|(it, output)| ((it.modality, it.start_us, it.end_us, it.pause_us), output));
+        let outputs: BTreeMap<_, _> = named.collect();
+        let embed = |Sample { window: it, .. }: &Sample| {
+            let output = outputs[&(it.modality, it.start_us, it.end_us, it.pause_us)];
+            (it.modality, bundle.embedding(it.modality, &self.phone, output))
+        };
+        samples.iter().map(embed).collect()
     }
 }

@@ -34,8 +34,7 @@ pub struct WrappedKey {
 /// A user's key, split by use.
 pub struct UserKey {
     cipher: Cipher,
-    /// Authenticates the user's tickets.
-    pub(super) tickets: hmac::Key,
+    tickets: hmac::Tag,
     /// Stands for the user in exports. Nothing links it to them without this key.
     pub pseudonym: u64,
 }
@@ -104,7 +103,7 @@ impl Keyring {
         let derive = |purpose: &[u8]| hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), purpose);
         Ok(UserKey {
             cipher: Cipher::new(derive(b"seal").as_ref())?,
-            tickets: hmac::Key::new(hmac::HMAC_SHA256, derive(b"ticket").as_ref()),
+            tickets: derive(b"ticket"),
             pseudonym: derive(b"pseudonym").as_ref().first_chunk().copied().map_or(0, u64::from_be_bytes),
         })
     }
@@ -127,6 +126,11 @@ impl Keyring {
 }
 
 impl UserKey {
+    /// Authenticates the user's tickets. It is large, and a live session has no use for it.
+    pub(super) fn tickets(&self) -> hmac::Key {
+        hmac::Key::new(hmac::HMAC_SHA256, self.tickets.as_ref())
+    }
+
     /// Encrypts a value.
     pub fn seal(&self, content: Content, plain: Vec<u8>) -> Result<Vec<u8>> {
         self.cipher.seal(&content.label(), plain)

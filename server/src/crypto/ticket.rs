@@ -42,7 +42,7 @@ impl Ticket {
             user: key.user().as_str().to_owned(),
             session: key.session().to_owned(),
             signed_in_at: signed_in_at.0,
-            tag: hmac::sign(&user_key.tickets, &message(key, signed_in_at)).as_ref().to_vec(),
+            tag: hmac::sign(&user_key.tickets(), &message(key, signed_in_at)).as_ref().to_vec(),
         };
         BASE64_URL_SAFE_NO_PAD.encode(wire.encode_to_vec())
     }
@@ -56,7 +56,7 @@ impl Ticket {
 
     /// The time of the sign-in that the ticket was issued for, if we issued it.
     pub fn verify(&self, user_key: &UserKey) -> Result<Time, Refusal> {
-        let verified = hmac::verify(&user_key.tickets, &message(&self.key, self.signed_in_at), &self.tag);
+        let verified = hmac::verify(&user_key.tickets(), &message(&self.key, self.signed_in_at), &self.tag);
         verified.map(|()| self.signed_in_at).map_err(|_| Refusal::BadTicket)
     }
 }

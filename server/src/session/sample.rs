@@ -28,14 +28,17 @@ struct Stored {
     end_us: i64,
     #[prost(int64, optional, tag = "4")]
     pause_us: Option<i64>,
-    /// Encoded [`Events`].
-    #[prost(bytes, required, tag = "5")]
-    events: Vec<u8>,
+    /// Encoded [`Events`], in samples from before schema 4.
+    #[prost(bytes, optional, tag = "5")]
+    events: Option<Vec<u8>>,
     #[prost(message, required, tag = "6")]
     phone: Phone,
     /// A place in `WARRANTS`.
     #[prost(uint32, tag = "7")]
     warrant: u32,
+    /// The events of a [`PackedWindow`].
+    #[prost(bytes, tag = "8")]
+    packed: Vec<u8>,
 }
 
 const WARRANTS: [Warrant; 3] = [Warrant::Firm, Warrant::Weak, Warrant::Disputed];
@@ -47,16 +50,17 @@ pub(super) fn seal(
     user_key: &UserKey,
 ) -> Result<NewSample> {
     let PackedWindow { modality, start_us, end_us, pause_us, ref events } = sample.window;
-    let (events, phone) = (events.to_vec(), device.phone.clone());
+    let (packed, phone) = (events.to_vec(), device.phone.clone());
     let warrant = WARRANTS.iter().take_while(|other| **other != warrant).count() as u32;
     let stored = Stored {
         modality: v1::Modality::from(modality).into(),
         start_us,
         end_us,
         pause_us,
-        events,
+        events: None,
         phone,
         warrant,
+        packed,
     };
     let sealed = user_key.seal(Content::Sample(device.key.id()), stored.encode_to_vec())?;
     Ok(NewSample { modality, captured_at: sample.captured_at, usable_at: sample.usable_at, sealed })
@@ -76,12 +80,10 @@ pub(super) fn open_with_warrant(
     let modality = Modality::ALL.into_iter().find(|known| v1::Modality::from(*known) == stored.modality());
     let modality = modality.context("a sample is of a modality that this binary does not know")?;
     let warrant = *WARRANTS.get(stored.warrant as usize).context("a sample has an unknown warrant")?;
-    let Stored { start_us, end_us, pause_us, events, phone, .. } = stored;
-    Ok((
-        Window { modality, start_us, end_us, pause_us, events: Events::decode(events.as_slice())? },
-        phone,
-        warrant,
-    ))
+    let Stored { start_us, end_us, pause_us, events, phone, packed, .. } = stored;
+    let events =
+        events.map_or_else(|| PackedWindow::unpack(&packed), |events| Events::decode(events.as_slice()))?;
+    Ok((Window { modality, start_us, end_us, pause_us, events }, phone, warrant))
 }
 
 /// A face is stored as its embedding alone, so it serves only the model that made it.
