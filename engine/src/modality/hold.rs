@@ -3,8 +3,7 @@
 //! Only motion that leads up to a tap or a key counts, so a phone that nobody uses gives no window.
 //! Nor does one that is used on a table or a stand, since that says nothing about the person.
 
-use std::collections::BTreeMap;
-
+use litemap::LiteMap;
 use stillyou_proto::{
     rows::{self, Event, Sensed},
     v1::{Events, Sensor},
@@ -38,7 +37,7 @@ const STILL: f32 = 0.003;
 /// Keeps recent motion, and joins it to presses.
 #[derive(Default)]
 pub struct Cutter {
-    recent: BTreeMap<Sensor, Track<SLOT_US>>,
+    recent: LiteMap<Sensor, Track<SLOT_US>>,
     series: Series,
 }
 
@@ -50,7 +49,7 @@ impl Cutter {
         }
         presses.sort_by_key(|press| press.end_us);
         let windows = presses.into_iter().filter_map(|press| self.add(press)).filter(is_in_hand).collect();
-        self.recent.values_mut().for_each(|recent| recent.keep_last(LEAD_US + SKEW_US));
+        self.recent.iter_mut().for_each(|(_, recent)| recent.keep_last(LEAD_US + SKEW_US));
         windows
     }
 

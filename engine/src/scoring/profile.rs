@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use litemap::LiteMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -26,7 +27,7 @@ const RUNS_PER_SESSION: f32 = 2.0;
 pub struct Profile {
     /// The enrolled faces, of whichever models made them.
     pub faces: Vec<FacePrint>,
-    modalities: BTreeMap<Modality, BTreeMap<u8, Styles>>,
+    modalities: LiteMap<Modality, LiteMap<u8, Styles>>,
     /// Speaks in place of the styles, where the bundle names another kind of model.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     trained: BTreeMap<Modality, Trained>,
@@ -73,7 +74,7 @@ impl Profile {
     }
 
     pub(super) fn all_styles(&self, modality: Modality) -> impl Iterator<Item = &Styles> {
-        self.modalities.get(&modality).into_iter().flat_map(BTreeMap::values)
+        self.modalities.get(&modality).into_iter().flat_map(LiteMap::values)
     }
 
     /// The styles of every other context.

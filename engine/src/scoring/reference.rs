@@ -1,7 +1,8 @@
 //! The session reference of one modality: the behaviour since the last authentication.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
+use litemap::LiteMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -21,7 +22,7 @@ const HOLDER_WINDOWS: usize = 4;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Reference {
-    habits: BTreeMap<u8, Habit>,
+    habits: LiteMap<u8, Habit>,
     /// The newest windows. Trust takes a while to fall after a change of hands, and a reference that
     /// learned at once would get used to the thief first.
     waiting: VecDeque<Embedding>,

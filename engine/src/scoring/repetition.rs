@@ -4,7 +4,9 @@
 //! that window's luck many times over. That would favour a script that plays the average person's
 //! gesture again and again. No hand is so steady.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
+
+use litemap::LiteMap;
 
 use super::{Embedding, styles::Styles};
 use crate::modality::Modality;
@@ -20,7 +22,7 @@ fn nearness(modality: Modality) -> f32 {
 
 /// The latest windows. They are not checkpointed, so a secret's may be among them.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Recent(BTreeMap<Modality, VecDeque<Embedding>>);
+pub(super) struct Recent(LiteMap<Modality, VecDeque<Embedding>>);
 
 impl Recent {
     /// Notes a window, and says whether it is a repeat for an owner with these styles.

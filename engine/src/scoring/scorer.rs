@@ -1,7 +1,6 @@
 //! Weighs one session's windows, and keeps what they teach.
 
-use std::collections::BTreeMap;
-
+use litemap::LiteMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -33,8 +32,8 @@ pub(super) const REJECTS_BELOW: f32 = -3.0;
 /// One session's reference, and the profile's running opinion of the session. Cheap to clone.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Scorer {
-    references: BTreeMap<Modality, Reference>,
-    opinions: BTreeMap<Modality, Opinion>,
+    references: LiteMap<Modality, Reference>,
+    opinions: LiteMap<Modality, Opinion>,
     #[serde(skip)]
     pub(super) recent: Recent,
 }
@@ -119,8 +118,8 @@ impl Scorer {
     /// A step-up passed: the doubted windows become a style, and what the profile has held against
     /// the session so far is forgiven.
     pub fn vouch(&mut self) {
-        self.references.values_mut().for_each(Reference::vouch);
-        self.opinions.values_mut().for_each(Opinion::forgive);
+        self.references.iter_mut().for_each(|(_, reference)| reference.vouch());
+        self.opinions.iter_mut().for_each(|(_, opinion)| opinion.forgive());
     }
 }
 

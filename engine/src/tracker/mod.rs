@@ -4,12 +4,9 @@ mod ballot;
 mod face;
 mod probation;
 
-use std::{
-    collections::{BTreeMap, VecDeque},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
+use litemap::LiteMap;
 use serde::{Deserialize, Serialize};
 
 use self::ballot::Ballot;
@@ -81,7 +78,7 @@ pub struct Tracker {
     ballot: Ballot,
     /// Windows that become samples if trust outlasts them. Losing them costs nothing.
     #[serde(skip)]
-    probation: BTreeMap<Modality, VecDeque<Sample>>,
+    probation: LiteMap<Modality, VecDeque<Sample>>,
     /// The same for modalities with no weight, which other behaviour must confirm. Operators need
     /// these samples to calibrate them.
     #[serde(skip)]

@@ -16,7 +16,7 @@ pub struct PackedWindow {
     pub start_us: i64,
     pub end_us: i64,
     pub pause_us: Option<i64>,
-    /// The [`Events`], encoded with each time as the step from the one before it in its column. A stored format.
+    /// The [`Events`], encoded with each time as its departure from a steady [`Beat`]. A stored format.
     pub events: Arc<[u8]>,
 }
 
@@ -24,10 +24,8 @@ impl From<&Window> for PackedWindow {
     fn from(window: &Window) -> Self {
         let Window { modality, start_us, end_us, pause_us, mut events } = window.clone();
         for column in times(&mut events) {
-            let mut previous = 0;
-            column
-                .iter_mut()
-                .for_each(|time| *time = time.wrapping_sub(std::mem::replace(&mut previous, *time)));
+            let mut beat = Beat::default();
+            column.iter_mut().for_each(|time| *time = beat.pack(*time));
         }
         Self { modality, start_us, end_us, pause_us, events: events.encode_to_vec().into() }
     }
@@ -38,12 +36,36 @@ impl PackedWindow {
     pub fn unpack(bytes: &[u8]) -> Result<Events, DecodeError> {
         let mut events = Events::decode(bytes)?;
         for column in times(&mut events) {
-            column.iter_mut().fold(0, |previous: i64, time| {
-                *time = previous.wrapping_add(*time);
-                *time
-            });
+            let mut beat = Beat::default();
+            column.iter_mut().for_each(|time| *time = beat.unpack(*time));
         }
         Ok(events)
+    }
+}
+
+/// Expects each time of a column to follow by the same step as the last. A sensor misses that by little.
+#[derive(Default)]
+struct Beat {
+    last: i64,
+    expected: i64,
+}
+
+impl Beat {
+    /// The miss, with its sign in the lowest bit, since protobuf spends ten bytes on a negative number.
+    fn pack(&mut self, time: i64) -> i64 {
+        let miss = time.wrapping_sub(self.expected);
+        self.follow(time);
+        (miss << 1) ^ (miss >> 63)
+    }
+
+    fn unpack(&mut self, packed: i64) -> i64 {
+        let miss = (packed.cast_unsigned() >> 1).cast_signed() ^ -(packed & 1);
+        self.follow(self.expected.wrapping_add(miss));
+        self.last
+    }
+
+    fn follow(&mut self, time: i64) {
+        *self = Self { last: time, expected: time.wrapping_add(time.wrapping_sub(self.last)) };
     }
 }
 

@@ -1,6 +1,6 @@
 //! A device's P-256 key, and the only way to obtain a message that it has signed.
 
-use std::ops::Deref;
+use std::{ops::Deref, sync::OnceLock};
 
 use aws_lc_rs::signature::{ECDSA_P256_SHA256_ASN1, ECDSA_P256_SHA256_FIXED, ParsedPublicKey};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
@@ -16,9 +16,10 @@ const RAW_SIGNATURE_BYTES: usize = 64;
 /// A public key that is known to be on the curve.
 pub struct DeviceKey {
     id: DeviceId,
-    /// Phones' key stores write signatures as DER, and WebCrypto as raw `r` and `s`.
+    /// Phones' key stores write signatures as DER.
     der: ParsedPublicKey,
-    raw: ParsedPublicKey,
+    /// WebCrypto writes raw `r` and `s`. Few devices do, so this is made on first use.
+    raw: OnceLock<Option<ParsedPublicKey>>,
 }
 
 /// A decoded message that anyone may have written. Read it only to find the key that should have.
@@ -45,7 +46,7 @@ impl DeviceKey {
         Ok(Self {
             id: DeviceId(BASE64_URL_SAFE_NO_PAD.encode(sha256(jwk.as_bytes()))),
             der: ParsedPublicKey::new(&ECDSA_P256_SHA256_ASN1, point).map_err(|_| invalid())?,
-            raw: ParsedPublicKey::new(&ECDSA_P256_SHA256_FIXED, point).map_err(|_| invalid())?,
+            raw: OnceLock::new(),
         })
     }
 
@@ -57,10 +58,11 @@ impl DeviceKey {
     /// Checks the signature, and hands the claim back if it is not this key's.
     pub fn verify<M>(&self, claimed: Box<Claimed<M>>) -> Result<Verified<M>, Box<Claimed<M>>> {
         let Signed { payload, signature } = &claimed.signed;
-        let key = if signature.len() == RAW_SIGNATURE_BYTES { &self.raw } else { &self.der };
-        match key.verify_sig(&claimed.context.message(payload), signature) {
-            Ok(()) => Ok(Verified(*claimed)),
-            Err(_) => Err(claimed),
+        let raw = || self.raw.get_or_init(|| ParsedPublicKey::new(&ECDSA_P256_SHA256_FIXED, &self.der).ok());
+        let key = if signature.len() == RAW_SIGNATURE_BYTES { raw().as_ref() } else { Some(&self.der) };
+        match key.map(|key| key.verify_sig(&claimed.context.message(payload), signature)) {
+            Some(Ok(())) => Ok(Verified(*claimed)),
+            _ => Err(claimed),
         }
     }
 }
