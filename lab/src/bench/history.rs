@@ -21,16 +21,19 @@ pub(super) async fn store(rig: &Rig, total: u32) -> Result<()> {
 
 /// Marks up to `count` stored sessions as live, each with a fresh entry in the verdict log.
 pub(super) async fn revive(rig: &Rig, count: u32) -> Result<()> {
+    let (mut database, count) = (rig.database().await?, i64::from(count));
+    // Apart, or the server's own changes would wait for the log.
+    let reserve =
+        sqlx::query_scalar("UPDATE verdict_log_head SET position = position + $1 RETURNING position");
+    let last: i64 = reserve.bind(count).fetch_one(&mut database).await?;
     let revived = sqlx::query(
         "WITH live AS (
              UPDATE sessions SET due_at = created_at + interval '1 year', decision = 1, reason = 1
-             WHERE handle IN (SELECT handle FROM sessions WHERE due_at IS NULL ORDER BY handle LIMIT $1) RETURNING *
-         ), head AS (UPDATE verdict_log_head SET position = position + $1 RETURNING position)
+             WHERE handle IN (SELECT handle FROM sessions WHERE due_at IS NULL ORDER BY handle LIMIT $1) RETURNING *)
          INSERT INTO verdict_log
-         SELECT user_id, session_id, head.position + 1 - row_number() OVER (), version, created_at, decision, reason, 0, 1
-         FROM live, head",
+         SELECT user_id, session_id, $2 + 1 - row_number() OVER (), version, created_at, decision, reason, 0, 1 FROM live",
     );
-    revived.bind(i64::from(count)).execute(&mut rig.database().await?).await?;
+    revived.bind(count).bind(last).execute(&mut database).await?;
     settle(rig).await
 }
 

@@ -125,8 +125,7 @@ impl Doors {
         if role == Role::Admin {
             return Box::pin(self.serve_audited(role, request, call)).await;
         }
-        let (metadata, extensions, request) = request.into_parts();
-        self.gate.require(&extensions, authorization(&metadata), role).await?;
+        let (_, request) = self.admit(role, request).await?;
         Ok(Response::new(call(request).await?))
     }
 
@@ -139,10 +138,15 @@ impl Doors {
     where
         F: Future<Output = Result<A, Refusal>>,
     {
-        let (metadata, extensions, request) = request.into_parts();
-        let key = self.gate.require(&extensions, authorization(&metadata), role).await?;
+        let (key, request) = self.admit(role, request).await?;
         let action = audit::describe(&key, &request).map_err(Refusal::from)?;
         Ok(Response::new(self.authority.audited(action, call(request)).await?))
+    }
+
+    /// The name of the caller's key, and the request's message.
+    async fn admit<Q>(&self, role: Role, request: Request<Q>) -> Result<(Arc<str>, Q), Refusal> {
+        let (metadata, extensions, request) = request.into_parts();
+        Ok((self.gate.require(&extensions, authorization(&metadata), role).await?, request))
     }
 }
 
