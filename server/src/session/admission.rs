@@ -24,6 +24,8 @@ pub(super) struct Admission {
     most: usize,
     limit: AtomicUsize,
     in_flight: AtomicUsize,
+    /// How much of that is from phones that have been served and send as things happen.
+    steady: AtomicUsize,
 }
 
 /// Counts as in flight until dropped.
@@ -32,11 +34,12 @@ pub(super) struct Admitted {
     at: Instant,
     /// How much was in flight then, itself included.
     place: usize,
+    steady: bool,
 }
 
 impl Admission {
     pub(super) fn new(most: usize) -> Arc<Self> {
-        Arc::new(Self { most, limit: most.into(), in_flight: 0.into() })
+        Arc::new(Self { most, limit: most.into(), in_flight: 0.into(), steady: 0.into() })
     }
 
     /// How much is in flight, and how much may be just now.
@@ -51,17 +54,23 @@ impl Admission {
         let limit = match (stranger, haste) {
             (true, _) => limit.div_ceil(2),
             (false, Haste::Hurried) => limit - limit / 4,
+            // Their quarter stays free even while the others still fill a limit that has just shrunk. One
+            // refusal would give a phone a backlog, and so put it among the hurried.
+            (false, Haste::Patient) if self.steady.load(Relaxed) < limit / 4 => self.most,
             (false, Haste::Patient) => limit,
         };
         let ahead = self.in_flight.fetch_update(Relaxed, Relaxed, |now| (now < limit).then_some(now + 1));
         let place = ahead.map_err(|_| Refusal::Overloaded)? + 1;
-        Ok(Admitted { admission: self.clone(), at: Instant::now(), place })
+        let steady = !stranger && haste == Haste::Patient;
+        self.steady.fetch_add(steady.into(), Relaxed);
+        Ok(Admitted { admission: self.clone(), at: Instant::now(), place, steady })
     }
 }
 
 impl Drop for Admitted {
     fn drop(&mut self) {
-        let Admission { most, limit, in_flight } = &*self.admission;
+        let Admission { most, limit, in_flight, steady } = &*self.admission;
+        steady.fetch_sub(self.steady.into(), Relaxed);
         in_flight.fetch_sub(1, Relaxed);
         let (waited, current) = (self.at.elapsed(), limit.load(Relaxed));
         if waited > LONGEST_WAIT {
@@ -94,6 +103,14 @@ mod tests {
         let admission = Admission::new(12);
         let hurried = Vec::from_iter(std::iter::from_fn(|| admission.admit(false, Haste::Hurried).ok()));
         assert_eq!((hurried.len(), fill(&admission, false).len()), (9, 3));
+    }
+
+    #[test]
+    fn the_patient_keep_their_quarter_when_the_limit_shrinks_under_what_is_in_flight() {
+        let admission = Admission::new(2000);
+        let _hurried = Vec::from_iter(std::iter::from_fn(|| admission.admit(false, Haste::Hurried).ok()));
+        admission.limit.store(400, Relaxed);
+        assert_eq!(fill(&admission, false).len(), 100);
     }
 
     #[test]
